@@ -1,0 +1,226 @@
+/* What a trace holds, as the writer takes it and the reader gives it back. docs/trace-format.md
+ * has the encoding. The numbers of every enum here are stored in files: add, never renumber. */
+#ifndef KSHIM_TRACES_RECORDS_H
+#define KSHIM_TRACES_RECORDS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* Strings, modules and stacks are each numbered 1, 2, 3... in the order they are written, and are
+ * written before their first use. 0 means none. */
+typedef uint32_t trace_id;
+
+#define TRACE_MAX_FRAMES 128
+#define TRACE_MAX_TEXT 65535 /* longer text is cut by the writer */
+#define TRACE_MAX_BUILD_ID 32
+
+enum trace_tag {
+    TRACE_PROCESS = 1,
+    TRACE_DEVICE = 2,
+    TRACE_STRING = 3,
+    TRACE_MODULE = 4,
+    TRACE_STACK = 5,
+    TRACE_LAUNCH = 6,
+    TRACE_TIME = 7,
+    TRACE_STEP = 8,
+    TRACE_CHECK = 9,
+    TRACE_SAMPLE = 10,
+    TRACE_SKIP = 11,
+    TRACE_MEMORY = 12,
+    TRACE_NOTE = 13,
+    TRACE_TOTALS = 14,
+    TRACE_END = 15,
+};
+
+struct trace_process {
+    uint64_t pid;
+    uint64_t started_unix_ns;
+    trace_id program, command, host, kshim_version;
+    uint32_t driver_version;
+    bool shadow, cold, hot; /* what was asked for */
+};
+
+struct trace_device {
+    uint32_t ordinal;
+    trace_id name;
+    uint32_t major, minor;
+    uint64_t l2_bytes, memory_bytes;
+};
+
+/* Any bytes but NUL. The reader's copy is NUL-terminated. */
+struct trace_string {
+    trace_id id;
+    const char *text;
+};
+
+struct trace_module {
+    trace_id id;
+    trace_id path;
+    uint32_t build_id_size;
+    uint8_t build_id[TRACE_MAX_BUILD_ID];
+};
+
+/* A return address less its module's load bias; with no module, the address itself. */
+struct trace_frame {
+    trace_id module;
+    uint64_t offset;
+};
+
+struct trace_stack {
+    trace_id id;
+    uint32_t depth;
+    const struct trace_frame *frames; /* innermost first */
+};
+
+enum trace_launch_kind {
+    TRACE_KERNEL = 0,
+    TRACE_UPLOAD = 1,
+    TRACE_DOWNLOAD = 2,
+    TRACE_COPY = 3, /* within device memory, or of unknown direction */
+    TRACE_MEMSET = 4,
+};
+
+enum trace_named_by {
+    TRACE_UNNAMED = 0,
+    TRACE_NAMED_BY_CHECKPOINT = 1,
+};
+
+/* One kernel, copy or memset that the program gave the GPU. A graph launch writes one per node.
+ * Ids rise, with gaps, and are a little out of order when threads race. */
+struct trace_launch {
+    uint64_t id;
+    uint64_t step;
+    uint64_t call;  /* the library call that made it, as in trace_check; 0 for none */
+    uint64_t bytes; /* of a copy or memset; 0 when not known */
+    uint32_t kind;  /* enum trace_launch_kind */
+    trace_id name;  /* a kernel's name as the driver gives it, so usually mangled */
+    trace_id layer;
+    uint32_t named_by; /* enum trace_named_by */
+    trace_id stack;
+    uint32_t graph; /* the executable graph that it is a node of, from 1; 0 for none */
+    uint32_t thread, stream, device;
+    uint32_t grid[3], block[3], shared_bytes;
+};
+
+/* When a launch ran on the GPU. It may come before or after its launch, or never; one copy may
+ * have several. Launch 0 is GPU work that no hook saw, which `kind` and `name` then describe. */
+struct trace_time {
+    uint64_t launch;
+    uint64_t start_ns, end_ns;
+    uint32_t kind;
+    trace_id name;
+};
+
+enum trace_step_kind {
+    TRACE_STARTUP = 0, /* step 0: all that comes before the first repetition */
+    TRACE_PREFILL = 1,
+    TRACE_DECODE = 2,
+    TRACE_OTHER = 3,
+};
+
+/* Written when the step ends, so a killed process leaves its last step without one. */
+struct trace_step {
+    uint64_t index;
+    uint32_t kind;    /* enum trace_step_kind */
+    trace_id variant; /* tells loops of kind TRACE_OTHER apart: the name of their first launch */
+    uint64_t tokens;  /* rows that met the first weight matrix; 0 when not known */
+    bool warm;        /* a step of the same kind and variant came before */
+    bool examined;    /* kshim paused the program in it */
+    bool last;        /* ended by the process's exit, so it holds whatever followed the loop */
+};
+
+/* A library call's output against the fp64 reference. Sums and maxima are over the elements that
+ * are finite in both. */
+struct trace_check {
+    uint64_t call;
+    uint64_t step;
+    trace_id layer;
+    trace_id function;                             /* "cublasGemmEx" */
+    trace_id input_type, output_type, compute_type; /* "bf16", "tf32" */
+    trace_id epilogue;                             /* "bias+gelu"; 0 for none */
+    uint64_t m, n, k, batch;
+    double error_squares, reference_squares; /* relative L2 is the root of their ratio */
+    double max_abs, max_ulp;
+    uint64_t worst_batch, worst_row, worst_column; /* the first wrong NaN or Inf, else of max_abs */
+    uint64_t nans, infs;                           /* in the output */
+    uint64_t nonfinite_wrong; /* output or reference is not finite, and they differ */
+    uint64_t unequal;         /* not the bits of the correctly rounded reference */
+    uint64_t beyond_bound;    /* further off than the declared types can explain */
+};
+
+enum trace_cache_state {
+    TRACE_COLD = 0,
+    TRACE_HOT = 1,
+};
+
+/* One timed replay of a launch. */
+struct trace_sample {
+    uint64_t launch;
+    uint64_t duration_ns;
+    uint32_t state; /* enum trace_cache_state */
+};
+
+enum trace_feature {
+    TRACE_SHADOW = 0,
+    TRACE_CACHE = 1,
+};
+
+/* A measurement that was due and was not made, for `count` library calls or launches. */
+struct trace_skip {
+    uint64_t step;
+    uint64_t count;
+    uint64_t call;    /* the unchecked call, if it is one; else 0 */
+    uint32_t feature; /* enum trace_feature */
+    trace_id layer;
+    trace_id reason;
+};
+
+/* The program took, or gave back, memory that a kernel can reach. */
+struct trace_memory {
+    uint64_t step;
+    uint64_t bytes;
+    bool freed;
+    bool host;
+};
+
+/* Something that the reader of a report must know, such as a missing library. */
+struct trace_note {
+    trace_id text;
+};
+
+/* Running totals, written now and then; the last one stands. */
+struct trace_totals {
+    uint64_t hooked_kernels; /* kernels that the hooks saw, graph nodes included */
+    uint64_t cupti_kernels;  /* the program's kernels as CUPTI reported them */
+    uint64_t cupti_dropped;  /* records that CUPTI lost, or gave with no valid time */
+    bool timed;              /* CUPTI was attached */
+};
+
+/* The last record of a complete trace. The writer adds it. */
+struct trace_end {
+    uint64_t dropped; /* records that the writer had no room for */
+};
+
+struct trace_record {
+    enum trace_tag tag;
+    union {
+        struct trace_process process;
+        struct trace_device device;
+        struct trace_string string;
+        struct trace_module module;
+        struct trace_stack stack;
+        struct trace_launch launch;
+        struct trace_time time;
+        struct trace_step step;
+        struct trace_check check;
+        struct trace_sample sample;
+        struct trace_skip skip;
+        struct trace_memory memory;
+        struct trace_note note;
+        struct trace_totals totals;
+        struct trace_end end;
+    };
+};
+
+#endif

@@ -1,0 +1,183 @@
+#include "traces/settings.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+struct unit {
+    const char *suffix;
+    double factor;
+};
+
+static const char *const kind_names[] = {"startup", "prefill", "decode", "other"};
+
+const char *step_kind_name(uint32_t kind)
+{
+    return kind <= TRACE_OTHER ? kind_names[kind] : "unknown";
+}
+
+static bool word_is(const char *word, size_t length, const char *expected)
+{
+    return length == strlen(expected) && memcmp(word, expected, length) == 0;
+}
+
+static bool number_parse(uint64_t *number, const char *text)
+{
+    char *end;
+    errno = 0;
+    *number = strtoull(text, &end, 10);
+    return isdigit((unsigned char)*text) && !*end && !errno;
+}
+
+/* Digits are read by hand because strtod follows the host program's locale. */
+static bool quantity_parse(uint64_t *quantity, const char *text, const struct unit *units)
+{
+    double value = 0, place = 1;
+    for (; isdigit((unsigned char)*text); text++)
+        value = value * 10 + (*text - '0');
+    if (*text == '.')
+        for (text++; isdigit((unsigned char)*text); text++)
+            value += (*text - '0') * (place /= 10);
+    for (; units->suffix; units++) {
+        double scaled = value * units->factor;
+        if (strcasecmp(text, units->suffix) == 0 && scaled >= 1 && scaled < 1e18) {
+            *quantity = (uint64_t)(scaled + 0.5);
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool switch_parse(bool *on, const char *text)
+{
+    static const char *const words[] = {"0", "1", "false", "true", "no", "yes", "off", "on"};
+    for (size_t i = 0; i < sizeof words / sizeof *words; i++) {
+        if (strcasecmp(text, words[i]) == 0) {
+            *on = i % 2;
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool path_parse(char path[PATH_MAX], const char *text)
+{
+    size_t length = strlen(text);
+    if (!length || length >= PATH_MAX)
+        return false;
+    memcpy(path, text, length + 1);
+    return true;
+}
+
+bool step_selector_parse(struct step_selector *selector, const char *text)
+{
+    struct step_selector parsed = {.choice = STEP_DEFAULT};
+    size_t length = strcspn(text, ":");
+    if (strcmp(text, "all") == 0)
+        parsed.choice = STEP_ALL;
+    else if (number_parse(&parsed.number, text))
+        parsed.choice = STEP_NUMBER;
+    for (enum trace_step_kind kind = TRACE_PREFILL; kind <= TRACE_OTHER; kind++) {
+        if (!word_is(text, length, kind_names[kind]))
+            continue;
+        if (text[length] && !number_parse(&parsed.number, text + length + 1))
+            return false;
+        parsed.choice = text[length] ? STEP_KIND_NUMBER : STEP_KIND;
+        parsed.kind = kind;
+    }
+    if (parsed.choice == STEP_DEFAULT)
+        return false;
+    *selector = parsed;
+    return true;
+}
+
+static bool output_parse(struct settings *settings, const char *value)
+{
+    return path_parse(settings->output, value);
+}
+
+static bool weights_parse(struct settings *settings, const char *value)
+{
+    return path_parse(settings->weights, value);
+}
+
+static bool manifest_parse(struct settings *settings, const char *value)
+{
+    return path_parse(settings->manifest, value);
+}
+
+static bool full_parse(struct settings *settings, const char *value)
+{
+    return switch_parse(&settings->full, value);
+}
+
+static bool shadow_parse(struct settings *settings, const char *value)
+{
+    return switch_parse(&settings->shadow, value);
+}
+
+static bool cache_parse(struct settings *settings, const char *value)
+{
+    bool cold = false, hot = false;
+    do {
+        size_t length = strcspn(value, ",");
+        if (word_is(value, length, "cold"))
+            cold = true;
+        else if (word_is(value, length, "hot"))
+            hot = true;
+        else
+            return false;
+        value += length;
+    } while (*value++);
+    settings->cold = cold;
+    settings->hot = hot;
+    return true;
+}
+
+static bool at_parse(struct settings *settings, const char *value)
+{
+    return step_selector_parse(&settings->at, value);
+}
+
+static bool max_pause_parse(struct settings *settings, const char *value)
+{
+    static const struct unit units[] = {{"ms", 1e6}, {"s", 1e9}, {NULL, 0}};
+    return quantity_parse(&settings->max_pause_ns, value, units);
+}
+
+static bool max_memory_parse(struct settings *settings, const char *value)
+{
+    static const struct unit units[] = {{"K", 0x1p10}, {"M", 0x1p20}, {"G", 0x1p30}, {NULL, 0}};
+    return quantity_parse(&settings->max_memory, value, units);
+}
+
+const struct setting setting_table[] = {
+    {"KSHIM_OUTPUT", "output", "PATH", "where to write the trace", "a path", output_parse},
+    {"KSHIM_FULL", "full", NULL, "time every launch with CUPTI (always on at present)", "1 or 0",
+     full_parse},
+    {"KSHIM_SHADOW", "shadow", NULL, "check matrix products against an fp64 reference", "1 or 0",
+     shadow_parse},
+    {"KSHIM_CACHE", "cache", "cold,hot", "time launches again with a cold or a hot L2 cache",
+     "cold, hot or cold,hot", cache_parse},
+    {"KSHIM_WEIGHTS", "weights", "PATH", "the safetensors file or folder that names the layers",
+     "a path", weights_parse},
+    {"KSHIM_AT", "at", "STEP", "the step to examine: prefill, decode, other, N, KIND:N or all",
+     "prefill, decode, other, all, a step number or KIND:N", at_parse},
+    {"KSHIM_MAX_PAUSE", "max-pause", "TIME", "the longest single pause (default 10s)",
+     "a time such as 500ms or 10s", max_pause_parse},
+    {"KSHIM_MAX_MEMORY", "max-memory", "SIZE",
+     "the most memory for references and undo (default 16G)", "a size such as 512M or 16G",
+     max_memory_parse},
+    {"KSHIM_MANIFEST", NULL, "PATH", "a file to which each process appends its trace's path",
+     "a path", manifest_parse},
+    {NULL, NULL, NULL, NULL, NULL, NULL},
+};
+
+void settings_init(struct settings *settings)
+{
+    memset(settings, 0, sizeof *settings);
+    settings->max_pause_ns = 10000000000ULL;
+    settings->max_memory = 16ULL << 30;
+}

@@ -1,0 +1,50 @@
+/* What a run records. One table serves the KSHIM_ variables and the options of `kshim run`. */
+#ifndef KSHIM_TRACES_SETTINGS_H
+#define KSHIM_TRACES_SETTINGS_H
+
+#include "traces/records.h"
+
+#include <limits.h>
+
+enum step_choice {
+    STEP_DEFAULT,     /* start-up, and the first warm step of each kind */
+    STEP_ALL,         /* all */
+    STEP_NUMBER,      /* N: the step with that index */
+    STEP_KIND,        /* KIND: its first warm step */
+    STEP_KIND_NUMBER, /* KIND:N: its Nth step, from 0 */
+};
+
+struct step_selector {
+    enum step_choice choice;
+    enum trace_step_kind kind;
+    uint64_t number;
+};
+
+struct settings {
+    char output[PATH_MAX];
+    char weights[PATH_MAX];
+    char manifest[PATH_MAX];
+    bool full, shadow, cold, hot;
+    struct step_selector at;
+    uint64_t max_pause_ns;
+    uint64_t max_memory;
+};
+
+struct setting {
+    const char *variable; /* "KSHIM_CACHE" */
+    const char *option;   /* "cache"; null if `kshim run` has none */
+    const char *argument; /* "cold,hot"; null for a switch, whose variable takes 1 or 0 */
+    const char *help;
+    const char *expected; /* completes "expected ..." */
+    /* Leaves the settings as they were when the value is bad. */
+    bool (*parse)(struct settings *settings, const char *value);
+};
+
+/* Ends with an entry whose variable is null. */
+extern const struct setting setting_table[];
+
+void settings_init(struct settings *settings);
+bool step_selector_parse(struct step_selector *selector, const char *text);
+const char *step_kind_name(uint32_t kind);
+
+#endif
