@@ -1,0 +1,84 @@
+/* kshim's own things in one CUDA context: a stream, its kernels and scratch memory. All of it is
+ * guarded by the gate. */
+#ifndef KSHIM_SHIM_DRIVER_DEVICE_H
+#define KSHIM_SHIM_DRIVER_DEVICE_H
+
+#include "shim/driver/driver.h"
+
+#define DEVICE_MAILBOX_BYTES (64u << 10)
+
+enum own_kernel {
+    OWN_GEMM,
+    OWN_COMPARE,
+    OWN_FLUSH,
+    OWN_PAGES_SUM,
+    OWN_PAGES_COPY,
+    OWN_KERNELS,
+};
+
+enum scratch_use {
+    SCRATCH_SHADOW,
+    SCRATCH_FLUSH,
+    SCRATCH_PAGES,
+    SCRATCH_IMAGES,
+    SCRATCH_HOST_IMAGES, /* pinned host memory */
+    SCRATCH_USES,
+};
+
+struct scratch {
+    CUdeviceptr address;
+    uint64_t bytes;
+};
+
+struct device {
+    struct device *next;
+    CUcontext context;
+    unsigned long long context_id;
+    CUdevice ordinal;
+    CUstream stream; /* never waits for the program's streams; null until device_prepare */
+    CUevent fence;
+    void *mailbox; /* pinned, for small reads */
+    CUfunction kernels[OWN_KERNELS];
+    bool kernels_tried;
+    CUresult kernels_result;
+    struct scratch scratch[SCRATCH_USES];
+};
+
+/* The calling thread's context, or null if it has none. `is_new` may be null. */
+struct device *device_current(bool *is_new);
+
+/* The first of all contexts; follow `next`. */
+struct device *device_list(void);
+
+/* Unlinks and returns a context that no longer exists, or null. `destroyed` may be null. */
+struct device *device_take_dead(CUcontext destroyed);
+
+int device_attribute(const struct device *device, CUdevice_attribute attribute);
+
+/* Pinning memory can hold up other streams, so call this only where the program is allocating
+ * anyway, or when the GPU is idle. */
+CUresult device_prepare(struct device *device);
+
+/* What follows may wait for the whole GPU: drain it first. */
+
+CUresult device_load_kernels(struct device *device);
+
+/* How large one scratch buffer may become: within `limit` for all of them together, and leaving
+ * the program at least as much memory as kshim takes. */
+uint64_t device_room(const struct device *device, enum scratch_use use, uint64_t limit);
+
+/* Grows a scratch buffer to `bytes` at least, losing what it held. */
+CUresult device_reserve(struct device *device, enum scratch_use use, uint64_t bytes);
+
+bool device_holds_scratch(const struct device *device);
+bool device_owns(const struct device *device, CUdeviceptr address);
+void device_release(struct device *device);
+
+/* Queues one of our kernels, whose only parameter is `*args`, on our stream. */
+CUresult device_launch(const struct device *device, enum own_kernel kernel, uint64_t blocks,
+                       void *args);
+
+/* Copies on our stream, in any direction, and waits for it. */
+CUresult device_copy(const struct device *device, uint64_t to, uint64_t from, uint64_t bytes);
+
+#endif
