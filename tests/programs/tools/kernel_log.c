@@ -1,0 +1,80 @@
+/* A bare CUPTI client, the tests' oracle for kernel counts and times. It appends a line of
+ * "nanoseconds name" for each kernel that ran:
+ *
+ *     CUDA_INJECTION64_PATH=/path/to/libkernel_log.so KERNEL_LOG=kernels.txt program
+ *
+ * CUPTI serves one client, so this cannot share a process with another profiler. */
+#include <cupti.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#define BUFFER_BYTES ((size_t)8 << 20)
+
+static FILE *log_file;
+
+/* An oracle that is partly right is worse than none. This may run inside exit(). */
+static _Noreturn void fail(const char *why)
+{
+    fprintf(stderr, "kernel_log: %s\n", why);
+    _exit(EXIT_FAILURE);
+}
+
+static void require_success(CUptiResult result)
+{
+    const char *text = "unknown CUPTI error";
+    if (result == CUPTI_SUCCESS)
+        return;
+    cuptiGetResultString(result, &text);
+    fail(text);
+}
+
+static void CUPTIAPI buffer_give(uint8_t **buffer, size_t *size, size_t *most_records)
+{
+    *buffer = malloc(BUFFER_BYTES);
+    if (!*buffer)
+        fail("out of memory");
+    *size = BUFFER_BYTES;
+    *most_records = 0;
+}
+
+static void CUPTIAPI buffer_take(CUcontext context, uint32_t stream, uint8_t *buffer, size_t size,
+                                 size_t used)
+{
+    CUpti_Activity *record = NULL;
+    size_t dropped = 0;
+    (void)size;
+    while (cuptiActivityGetNextRecord(buffer, used, &record) == CUPTI_SUCCESS) {
+        /* Later versions of the record keep these fields where they are. */
+        const CUpti_ActivityKernel9 *kernel = (const CUpti_ActivityKernel9 *)record;
+        if (record->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL)
+            fprintf(log_file, "%lld %s\n", (long long)(kernel->end - kernel->start),
+                    kernel->name ? kernel->name : "?");
+    }
+    free(buffer);
+    cuptiActivityGetNumDroppedRecords(context, stream, &dropped);
+    if (dropped)
+        fail("CUPTI dropped records");
+    if (fflush(log_file))
+        fail("cannot write the log");
+}
+
+static void log_finish(void)
+{
+    require_success(cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED));
+}
+
+/* The driver calls this from cuInit. */
+int InitializeInjection(void)
+{
+    const char *path = getenv("KERNEL_LOG");
+    if (log_file)
+        return 1;
+    log_file = path ? fopen(path, "ae") : NULL;
+    if (!log_file)
+        fail("set KERNEL_LOG to a file that can be written");
+    require_success(cuptiActivityRegisterCallbacks(buffer_give, buffer_take));
+    require_success(cuptiActivityEnable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL));
+    atexit(log_finish);
+    return 1;
+}
