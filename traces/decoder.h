@@ -1,0 +1,32 @@
+/* Turns the content of frames back into records, checking every length and every id. */
+#ifndef KSHIM_TRACES_DECODER_H
+#define KSHIM_TRACES_DECODER_H
+
+#include "traces/bytes.h"
+#include "traces/format.h"
+
+struct decoder_column {
+    const struct field *field;
+    struct cursor codes;
+    uint64_t limit;  /* the largest valid value */
+    uint64_t latest; /* the last value that was not zero, for a sparse field */
+};
+
+/* Starts out zeroed. Set `content` to a frame's, then call decoder_next until it gives null. */
+struct decoder {
+    struct cursor content;
+    trace_id strings, modules, stacks; /* how many have been defined */
+    char error[128];                   /* empty unless the content is malformed */
+
+    struct trace_record record;
+    uint64_t rows_left;
+    size_t column_count;
+    struct decoder_column columns[TRACE_MAX_COLUMNS];
+    struct trace_frame frames[TRACE_MAX_FRAMES];
+    char text[TRACE_MAX_TEXT + 1];
+};
+
+/* The record lasts until the next call. Null at the end of the content, or on an error. */
+const struct trace_record *decoder_next(struct decoder *decoder);
+
+#endif

@@ -1,0 +1,154 @@
+/* Every record's fields, in the order they are stored. Add to the end of a list; never reorder. */
+#include "traces/format.h"
+
+#include <endian.h>
+#include <xxhash.h>
+
+#define COUNT(array) (sizeof(array) / sizeof *(array))
+#define AT(member) offsetof(struct trace_record, member)
+
+/* clang-format off */
+#define FIELD(type, member)       {#member, FIELD_##type, AT(member), AT(member), false}
+#define FIELD_AFTER(member, base) {#member, FIELD_64, AT(member), AT(base), false}
+#define FIELD_SPARSE(member)      {#member, FIELD_64, AT(member), AT(member), true}
+#define LAYOUT(name, section) \
+    {#name, SECTION_##section, AT(name) + sizeof(struct trace_##name), \
+     name##_fields, COUNT(name##_fields)}
+
+static const struct field process_fields[] = {
+    FIELD(64, process.pid), FIELD(64, process.started_unix_ns),
+    FIELD(STRING, process.program), FIELD(STRING, process.command), FIELD(STRING, process.host),
+    FIELD(STRING, process.kshim_version), FIELD(32, process.driver_version),
+    FIELD(BOOL, process.shadow), FIELD(BOOL, process.cold), FIELD(BOOL, process.hot),
+};
+
+static const struct field device_fields[] = {
+    FIELD(32, device.ordinal), FIELD(STRING, device.name),
+    FIELD(32, device.major), FIELD(32, device.minor),
+    FIELD(64, device.l2_bytes), FIELD(64, device.memory_bytes),
+};
+
+static const struct field string_fields[] = {
+    FIELD(32, string.id), FIELD(TEXT, string.text),
+};
+
+static const struct field module_fields[] = {
+    FIELD(32, module.id), FIELD(STRING, module.path), FIELD(BUILD_ID, module.build_id),
+};
+
+static const struct field stack_fields[] = {
+    FIELD(32, stack.id), FIELD(FRAMES, stack.frames),
+};
+
+static const struct field launch_fields[] = {
+    FIELD(64, launch.id), FIELD(64, launch.step), FIELD_SPARSE(launch.call),
+    FIELD(64, launch.bytes), FIELD(32, launch.kind), FIELD(STRING, launch.name),
+    FIELD(STRING, launch.layer), FIELD(32, launch.named_by), FIELD(STACK, launch.stack),
+    FIELD(32, launch.graph),
+    FIELD(32, launch.thread), FIELD(32, launch.stream), FIELD(32, launch.device),
+    FIELD(32, launch.grid[0]), FIELD(32, launch.grid[1]), FIELD(32, launch.grid[2]),
+    FIELD(32, launch.block[0]), FIELD(32, launch.block[1]), FIELD(32, launch.block[2]),
+    FIELD(32, launch.shared_bytes),
+};
+
+/* The two times come out as the gap since the previous row, and the duration. */
+static const struct field time_fields[] = {
+    FIELD(64, time.launch),
+    FIELD_AFTER(time.start_ns, time.end_ns), FIELD_AFTER(time.end_ns, time.start_ns),
+    FIELD(32, time.kind), FIELD(STRING, time.name),
+};
+
+static const struct field step_fields[] = {
+    FIELD(64, step.index), FIELD(32, step.kind), FIELD(STRING, step.variant),
+    FIELD(64, step.tokens),
+    FIELD(BOOL, step.warm), FIELD(BOOL, step.examined), FIELD(BOOL, step.last),
+};
+
+static const struct field check_fields[] = {
+    FIELD(64, check.call), FIELD(64, check.step),
+    FIELD(STRING, check.layer), FIELD(STRING, check.function),
+    FIELD(STRING, check.input_type), FIELD(STRING, check.output_type),
+    FIELD(STRING, check.compute_type), FIELD(STRING, check.epilogue),
+    FIELD(64, check.m), FIELD(64, check.n), FIELD(64, check.k), FIELD(64, check.batch),
+    FIELD(64, check.error_squares), FIELD(64, check.reference_squares),
+    FIELD(64, check.max_abs), FIELD(64, check.max_ulp),
+    FIELD(64, check.worst_batch), FIELD(64, check.worst_row), FIELD(64, check.worst_column),
+    FIELD(64, check.nans), FIELD(64, check.infs), FIELD(64, check.nonfinite_wrong),
+    FIELD(64, check.unequal), FIELD(64, check.beyond_bound),
+};
+
+static const struct field sample_fields[] = {
+    FIELD(64, sample.launch), FIELD(64, sample.duration_ns), FIELD(32, sample.state),
+};
+
+static const struct field skip_fields[] = {
+    FIELD(64, skip.step), FIELD(64, skip.count), FIELD(64, skip.call), FIELD(32, skip.feature),
+    FIELD(STRING, skip.layer), FIELD(STRING, skip.reason),
+};
+
+static const struct field memory_fields[] = {
+    FIELD(64, memory.step), FIELD(64, memory.bytes),
+    FIELD(BOOL, memory.freed), FIELD(BOOL, memory.host),
+};
+
+static const struct field note_fields[] = {
+    FIELD(STRING, note.text),
+};
+
+static const struct field totals_fields[] = {
+    FIELD(64, totals.hooked_kernels), FIELD(64, totals.cupti_kernels),
+    FIELD(64, totals.cupti_dropped), FIELD(BOOL, totals.timed),
+};
+
+static const struct field end_fields[] = {
+    FIELD(64, end.dropped),
+};
+/* clang-format on */
+
+_Static_assert(COUNT(launch_fields) <= TRACE_MAX_COLUMNS, "launches have the most columns");
+
+static const struct layout layouts[] = {
+    [TRACE_PROCESS] = LAYOUT(process, DEFINITIONS), [TRACE_DEVICE] = LAYOUT(device, DEFINITIONS),
+    [TRACE_STRING] = LAYOUT(string, DEFINITIONS),   [TRACE_MODULE] = LAYOUT(module, DEFINITIONS),
+    [TRACE_STACK] = LAYOUT(stack, DEFINITIONS),     [TRACE_LAUNCH] = LAYOUT(launch, COLUMNS),
+    [TRACE_TIME] = LAYOUT(time, COLUMNS),           [TRACE_STEP] = LAYOUT(step, SUMMARIES),
+    [TRACE_CHECK] = LAYOUT(check, SUMMARIES),       [TRACE_SAMPLE] = LAYOUT(sample, COLUMNS),
+    [TRACE_SKIP] = LAYOUT(skip, SUMMARIES),         [TRACE_MEMORY] = LAYOUT(memory, COLUMNS),
+    [TRACE_NOTE] = LAYOUT(note, SUMMARIES),         [TRACE_TOTALS] = LAYOUT(totals, SUMMARIES),
+    [TRACE_END] = LAYOUT(end, SUMMARIES),
+};
+
+const struct layout *layout_find(uint64_t tag)
+{
+    return tag < COUNT(layouts) && layouts[tag].name ? &layouts[tag] : NULL;
+}
+
+struct file_header file_header_make(void)
+{
+    struct file_header header = {.version = htole32(TRACE_VERSION)};
+    memcpy(header.magic, TRACE_MAGIC, sizeof header.magic);
+    return header;
+}
+
+static uint32_t checksum(const void *data, size_t size)
+{
+    return htole32(XXH32(data, size, 0));
+}
+
+struct frame_header frame_header_make(const void *body, uint32_t size)
+{
+    struct frame_header header = {.size = htole32(size), .body_checksum = checksum(body, size)};
+    header.header_checksum = checksum(&header, offsetof(struct frame_header, header_checksum));
+    return header;
+}
+
+bool frame_header_is_intact(const struct frame_header *header)
+{
+    return header->header_checksum ==
+           checksum(header, offsetof(struct frame_header, header_checksum));
+}
+
+bool frame_body_is_intact(const struct frame_header *header, const void *body)
+{
+    return header->body_checksum == checksum(body, le32toh(header->size));
+}
