@@ -1,0 +1,85 @@
+#include "shim/program/gate.h"
+
+#include <pthread.h>
+#include <unistd.h>
+
+static PROCESS_STATE struct {
+    pthread_mutex_t mutex;
+    pthread_cond_t changed;
+    unsigned in_driver;
+    bool pausing;
+} gate;
+
+static THREAD_STATE bool held;
+static THREAD_STATE int cancel_state;
+static THREAD_STATE uint32_t thread;
+
+/* A thread cancelled in here would take the lock with it. */
+static void gate_lock(void)
+{
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    pthread_mutex_lock(&gate.mutex);
+    held = true;
+}
+
+void gate_yield(void)
+{
+    while (gate.pausing)
+        pthread_cond_wait(&gate.changed, &gate.mutex);
+}
+
+void gate_enter(void)
+{
+    gate_lock();
+    gate_yield();
+}
+
+void gate_leave(void)
+{
+    held = false;
+    pthread_mutex_unlock(&gate.mutex);
+    pthread_setcancelstate(cancel_state, NULL);
+}
+
+void gate_forward(void)
+{
+    gate.in_driver++;
+    gate_leave();
+}
+
+void gate_return(void)
+{
+    gate_lock();
+    if (--gate.in_driver == 0 && gate.pausing)
+        pthread_cond_broadcast(&gate.changed);
+}
+
+bool gate_pause(uint64_t deadline_ns)
+{
+    struct timespec deadline = {(time_t)(deadline_ns / 1000000000),
+                                (long)(deadline_ns % 1000000000)};
+    int error = 0;
+    gate.pausing = true;
+    while (gate.in_driver && !error)
+        error = pthread_cond_clockwait(&gate.changed, &gate.mutex, CLOCK_MONOTONIC, &deadline);
+    gate.pausing = false;
+    pthread_cond_broadcast(&gate.changed);
+    return !gate.in_driver;
+}
+
+bool gate_held(void)
+{
+    return held;
+}
+
+uint32_t gate_thread(void)
+{
+    if (!thread)
+        thread = (uint32_t)gettid();
+    return thread;
+}
+
+void gate_forget_thread(void)
+{
+    thread = 0;
+}

@@ -1,0 +1,62 @@
+#include "shim/program/table.h"
+
+#include <libiberty/hashtab.h>
+#include <stdlib.h>
+#include <string.h>
+
+static hashval_t entry_hash(const void *entry)
+{
+    return (hashval_t)(*(const uint64_t *)entry * 0x9e3779b97f4a7c15ULL >> 32);
+}
+
+static int entry_equal(const void *one, const void *other)
+{
+    return *(const uint64_t *)one == *(const uint64_t *)other;
+}
+
+void *table_find(const struct table *table, uint64_t key)
+{
+    return table->slots ? htab_find(table->slots, &key) : NULL;
+}
+
+void *table_get(struct table *table, uint64_t key, size_t size)
+{
+    uint64_t *entry = table_find(table, key);
+    if (entry)
+        return entry;
+    /* Given calloc, libiberty reports a lack of memory instead of exiting. */
+    if (!table->slots)
+        table->slots = htab_create_alloc(64, entry_hash, entry_equal, free, calloc, free);
+    if (!table->slots || !(entry = calloc(1, size)))
+        return NULL;
+    *entry = key;
+    void **slot = htab_find_slot(table->slots, entry, INSERT);
+    if (!slot) {
+        free(entry);
+        return NULL;
+    }
+    return *slot = entry;
+}
+
+void table_remove(struct table *table, uint64_t key)
+{
+    if (table_find(table, key))
+        htab_remove_elt(table->slots, &key);
+}
+
+void table_clear(struct table *table)
+{
+    if (table->slots)
+        htab_delete(table->slots);
+    table->slots = NULL;
+}
+
+size_t table_count(const struct table *table)
+{
+    return table->slots ? htab_elements(table->slots) : 0;
+}
+
+uint64_t key_of_text(const char *text)
+{
+    return XXH3_64bits(text, strlen(text));
+}
