@@ -121,9 +121,12 @@ static void request_answer(struct engine *engine, int request, int tokens, struc
 {
     int vocabulary = engine->model->vocabulary, rows = PROMPT_LENGTH;
     struct input input = {0};
-    for (int i = 0; i < rows; i++)
+    printf("prompt %d:", request);
+    for (int i = 0; i < rows; i++) {
         input.tokens[i] = (request * 101 + i * i * 37 + 1) % vocabulary;
-    printf("request %d:", request);
+        printf(" %d", input.tokens[i]);
+    }
+    printf("\nanswer %d:", request);
     for (int i = 0; i < tokens; i++) {
         const float *logits = engine_step(engine, &input, rows);
         output_add(output, logits, vocabulary);

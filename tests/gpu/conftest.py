@@ -1,0 +1,22 @@
+import pytest
+from harness import BUILD, NATIVE_SECONDS, PROGRAMS, Runner
+
+NO_GPU = 77
+
+
+@pytest.fixture(scope="session")
+def gpu(tmp_path_factory):
+    if not (PROGRAMS / "server").exists():
+        pytest.skip(f"no CUDA programs in {BUILD}; build them, or set TEST_BUILD_DIR")
+    probe = Runner(tmp_path_factory).plain("probe", [PROGRAMS / "server", "--probe"])
+    if probe.exits_within(NATIVE_SECONDS) and probe.process.returncode == NO_GPU:
+        pytest.skip(probe.text("stderr").strip())
+    probe.wait()
+
+
+@pytest.fixture(scope="module")
+def runner(gpu, tmp_path_factory):
+    """No process outlives its module, so a module has the GPU to itself."""
+    runner = Runner(tmp_path_factory)
+    yield runner
+    runner.stop()

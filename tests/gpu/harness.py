@@ -1,0 +1,168 @@
+"""Starts programs with or without the shim, and reads what they leave behind."""
+
+import functools
+import importlib.util
+import json
+import os
+import re
+import shlex
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("TEST_BUILD_DIR", ROOT / "build")).resolve()
+PROGRAMS = BUILD / "tests/programs"
+SHIM = BUILD / "libkshim.so"
+
+NATIVE_SECONDS, PYTHON_SECONDS, REPORT_SECONDS = 60, 150, 30
+EXAMINE = {"KSHIM_SHADOW": "1", "KSHIM_CACHE": "cold,hot"}
+
+# The driver runs some copy and memset nodes of a graph as kernels of its own.
+DRIVER_KERNEL = re.compile(r"mem(cpy|set)\d+\w*")
+
+
+def program(name, *arguments):
+    return [PROGRAMS / name, *arguments]
+
+
+def script(name, *arguments):
+    return [sys.executable, ROOT / "tests/programs" / name, *arguments]
+
+
+def installed(*modules):
+    return all(importlib.util.find_spec(module) for module in modules)
+
+
+def needs(*modules):
+    """Skips without importing, which takes seconds and would load CUDA into pytest."""
+    return pytest.mark.skipif(not installed(*modules), reason=f"needs {', '.join(modules)}")
+
+
+@functools.cache
+def library_environment():
+    """Programs built elsewhere may miss their toolkit. NVIDIA's wheels hold the same libraries."""
+    binaries = [PROGRAMS / n for n in ("server", "launch_runtime_shared", "libkernel_log.so")]
+    found = subprocess.run(["ldd", *binaries], capture_output=True, text=True, check=False).stdout
+    if "not found" not in found:
+        return {}
+    folders = [str(folder) for site in sys.path for folder in Path(site).glob("nvidia/*/lib")]
+    folders += filter(None, [os.environ.get("LD_LIBRARY_PATH")])
+    return {"LD_LIBRARY_PATH": ":".join(folders)}
+
+
+class Run:
+    """A process in a folder of its own. Reading any result waits for it and demands success."""
+
+    def __init__(self, folder, command, variables):
+        self.folder, self.variables = folder, variables
+        self.command = [str(word) for word in command]
+        self.reports = {}
+        self.seconds = PYTHON_SECONDS if self.command[0] == sys.executable else NATIVE_SECONDS
+        self.deadline = time.monotonic() + self.seconds
+        self.timed_out = False
+        inherited = {k: v for k, v in os.environ.items() if not k.startswith("KSHIM_")}
+        with (folder / "stdout").open("w") as stdout, (folder / "stderr").open("w") as stderr:
+            self.process = subprocess.Popen(
+                self.command,
+                cwd=folder,
+                env=inherited | library_environment() | {"PYTHONFAULTHANDLER": "1"} | variables,
+                stdin=subprocess.DEVNULL,
+                stdout=stdout,
+                stderr=stderr,
+                start_new_session=True,
+            )
+
+    def stop(self):
+        """SIGABRT comes first, because on it Python prints where each thread stands."""
+        for number in (signal.SIGABRT, signal.SIGKILL):
+            if self.process.poll() is None:
+                os.killpg(self.process.pid, number)
+                self.exits_within(3)
+
+    def exits_within(self, seconds):
+        try:
+            self.process.wait(max(seconds, 0))
+        except subprocess.TimeoutExpired:
+            return False
+        return True
+
+    def wait(self):
+        if not self.exits_within(self.deadline - time.monotonic()):
+            self.timed_out = True
+            self.stop()
+        assert not self.timed_out, f"still running after {self.seconds} s\n{self}"
+        assert self.process.returncode == 0, f"exit status {self.process.returncode}\n{self}"
+
+    def text(self, name):
+        return (self.folder / name).read_text(errors="replace")
+
+    def __str__(self):
+        words = [f"{name}={value}" for name, value in self.variables.items()] + self.command
+        lines = [f"in {self.folder}: {shlex.join(words)}"]
+        lines += [f"stdout: {self.text('stdout')[-300:]}", f"stderr: {self.text('stderr')[-1500:]}"]
+        for report in list(self.reports.values())[-1:]:
+            lines += [f"notes: {report['notes']}", f"skipped: {report['skipped'][:8]}"]
+        return "\n".join(lines)
+
+    @property
+    def printed(self):
+        """The program's "name: value" lines."""
+        self.wait()
+        lines = self.text("stdout").splitlines()
+        values = dict(line.split(": ", 1) for line in lines if ": " in line)
+        assert values, f"nothing was printed\n{self}"
+        return values
+
+    @property
+    def kernels(self):
+        """(name, nanoseconds) of each kernel that the bare CUPTI client logged."""
+        self.wait()
+        assert (self.folder / "kernels").exists(), f"the CUPTI client was not loaded\n{self}"
+        fields = (line.split(" ", 1) for line in self.text("kernels").splitlines())
+        return [(name, int(ns)) for ns, name in fields if not DRIVER_KERNEL.fullmatch(name)]
+
+    def report(self, *options):
+        self.wait()
+        if options not in self.reports:
+            traces = list(self.folder.glob("*.kst"))
+            assert len(traces) == 1, f"expected one trace, found {traces}\n{self}"
+            command = [BUILD / "kshim", "report", *traces, "--json", *options]
+            done = subprocess.run(
+                command, capture_output=True, text=True, timeout=REPORT_SECONDS, check=False
+            )
+            assert done.returncode == 0, f"kshim report {options}: {done.stderr}\n{self}"
+            self.reports[options] = json.loads(done.stdout)
+        return self.reports[options]
+
+
+class Runner:
+    """Runs start at once and overlap. A test that measures time waits for each in turn."""
+
+    def __init__(self, folders):
+        self.folders = folders
+        self.runs = []
+
+    def plain(self, name, command, **variables):
+        self.runs.append(Run(self.folders.mktemp(name + "-"), command, variables))
+        return self.runs[-1]
+
+    def logged(self, name, command, **variables):
+        """With no shim, under the bare CUPTI client."""
+        client = {"CUDA_INJECTION64_PATH": str(PROGRAMS / "libkernel_log.so")}
+        return self.plain(name + "-logged", command, KERNEL_LOG="kernels", **client, **variables)
+
+    def traced(self, name, command, **variables):
+        shim = {"LD_PRELOAD": str(SHIM), "KSHIM_OUTPUT": "trace.kst", "KSHIM_FULL": "1"}
+        return self.plain(name + "-traced", command, **(shim | variables))
+
+    def examined(self, name, command, **variables):
+        return self.traced(name + "-examined", command, **(EXAMINE | variables))
+
+    def stop(self):
+        for run in self.runs:
+            run.stop()

@@ -1,0 +1,54 @@
+"""The bundled server's model in NumPy float64."""
+
+import numpy as np
+from expect import safetensors_header
+
+
+def load(path):
+    header, start = safetensors_header(path)
+    data = np.fromfile(path, np.uint16, offset=start)
+    weights = {}
+    for name, entry in header.items():
+        begin, end = (offset // 2 for offset in entry["data_offsets"])
+        values = (data[begin:end].astype(np.uint32) << 16).view(np.float32)
+        weights[name.removesuffix(".weight")] = values.astype(np.float64).reshape(entry["shape"])
+    return weights
+
+
+def norm(x, weight):
+    return x / np.sqrt((x * x).mean(-1, keepdims=True) + 1e-6) * weight
+
+
+def rope(x):
+    half = x.shape[-1] // 2
+    angles = np.arange(x.shape[-2])[:, None] * 10000.0 ** (-np.arange(half) / half)
+    a, b, cosine, sine = x[..., :half], x[..., half:], np.cos(angles), np.sin(angles)
+    return np.concatenate([a * cosine - b * sine, b * cosine + a * sine], -1)
+
+
+def attention(x, w):
+    size = len(w["self_attn.q_norm"])
+    q, k, v = (
+        (x @ w[f"self_attn.{name}_proj"].T).reshape(len(x), -1, size).swapaxes(0, 1)
+        for name in "qkv"
+    )
+    q, k = norm(rope(q), w["self_attn.q_norm"]), norm(rope(k), w["self_attn.k_norm"])
+    k, v = (np.repeat(heads, len(q) // len(heads), 0) for heads in (k, v))
+    powers = np.tril(np.exp(q @ k.swapaxes(1, 2) / np.sqrt(size)))
+    mixed = powers / powers.sum(-1, keepdims=True) @ v
+    return mixed.swapaxes(0, 1).reshape(len(x), -1) @ w["self_attn.o_proj"].T
+
+
+def mlp(x, w):
+    gate, up = x @ w["mlp.gate_proj"].T, x @ w["mlp.up_proj"].T
+    return (gate / (1 + np.exp(-gate)) * up) @ w["mlp.down_proj"].T
+
+
+def logits(weights, tokens):
+    """The logits after each of the tokens."""
+    x = weights["model.embed_tokens"][tokens]
+    for index in range(sum(name.endswith("input_layernorm") for name in weights)):
+        w = {name.removeprefix(f"model.layers.{index}."): w for name, w in weights.items()}
+        x = x + attention(norm(x, w["input_layernorm"]), w)
+        x = x + mlp(norm(x, w["post_attention_layernorm"]), w)
+    return norm(x, weights["model.norm"]) @ weights["lm_head"].T

@@ -1,0 +1,113 @@
+"""Shadow checks of cuBLAS and cuBLASLt, against PyTorch's float64 on the CPU."""
+
+import json
+import sys
+
+import expect
+import pytest
+from harness import PROGRAMS, SHIM, needs, script
+from product_cases import SUPPORTED, UNSUPPORTED
+
+pytestmark = needs("torch")
+
+SHADOW = {"KSHIM_SHADOW": "1", "KSHIM_AT": "all"}
+NOT_SUPPORTED = (8, 15)  # the statuses of a call that this GPU cannot make
+# Call, row, column and value. The row is beyond the last column, so that the two cannot be swapped.
+WRONG, NAN = (2, 301, 17, "8"), (5, 129, 40, "nan")
+
+
+@pytest.fixture(scope="module")
+def runs(runner):
+    faults = {
+        "LD_PRELOAD": f"{SHIM} {PROGRAMS / 'libfaulty_cublas.so'}",
+        "FAULTY_CUBLAS": " ".join(",".join(map(str, fault)) for fault in (WRONG, NAN)),
+    }
+    return {
+        "variants": runner.traced("products", script("products.py"), **SHADOW),
+        "faulty": runner.traced("faulty", script("torch_linear.py"), **SHADOW, **faults),
+    }
+
+
+@pytest.fixture
+def faulty(runs):
+    """For each call of the spoiled Linear: kshim's check, and what the program itself found."""
+    run = runs["faulty"]
+    checks, truths = run.report("--at", "all")["checks"], json.loads(run.printed["products"])
+    assert len(checks) == len(truths), str(run)
+    return list(zip(checks, truths, strict=True))
+
+
+def result_of(run, case):
+    result = json.loads(run.printed[case.name])
+    if result["status"] in NOT_SUPPORTED:
+        pytest.skip(f"cuBLAS does not support {case.name} here")
+    assert result["status"] == 0, str(run)
+    # Anything larger is no rounding error: the script and cuBLAS read the call differently.
+    assert result["error"] < 0.02, f"{result}"
+    return result
+
+
+def checks_of(run, case):
+    return [check for check in run.report("--at", "all")["checks"] if check["k"] == case.k]
+
+
+def assert_errors_agree(check, truth):
+    for reported, independent in (("local_error", "error"), ("max_abs", "max_abs")):
+        difference = expect.disagreement(check[reported], truth[independent])
+        assert difference <= expect.ERROR_TOLERANCE, f"PyTorch finds {truth} for {check}"
+
+
+@pytest.mark.parametrize("case", SUPPORTED, ids=lambda case: case.name)
+def test_error_agrees_with_pytorch_float64(runs, case):
+    run = runs["variants"]
+    truth, checks = result_of(run, case), checks_of(run, case)
+    assert len(checks) == 1, f"{checks}\n{run}"
+    check = checks[0]
+    print(f"kshim {check['local_error']:.5e}, PyTorch {truth['error']:.5e}")
+    assert (check["m"], check["n"], check["k"], check["batch"]) == (*case.shape, case.batch)
+    assert_errors_agree(check, truth)
+    assert check["beyond_bound"] == check["nonfinite_wrong"] == 0, f"{check}"
+
+
+@pytest.mark.parametrize("case", UNSUPPORTED, ids=lambda case: case.name)
+def test_unsupported_call_is_not_passed(runs, case):
+    result_of(runs["variants"], case)
+    assert not checks_of(runs["variants"], case)
+
+
+def test_unsupported_calls_are_listed_as_skipped(runs):
+    run = runs["variants"]
+    failed = [
+        case for case in SUPPORTED + UNSUPPORTED if json.loads(run.printed[case.name])["status"]
+    ]
+    made = len([case for case in UNSUPPORTED if case not in failed])
+    skips = expect.skips(run.report("--at", "all"), "shadow")
+    print(skips)
+    assert all(skip["reason"] for skip in skips)
+    # A call that cuBLAS refused may be listed too.
+    assert made <= sum(skip["count"] for skip in skips) <= made + len(failed), str(run)
+
+
+def test_one_wrong_element_is_caught(faulty):
+    call, row, column, _ = WRONG
+    check, truth = faulty[call]
+    print(check, truth)
+    assert check["worst"] == {"batch": 0, "row": row, "column": column}
+    assert (check["beyond_bound"], check["nans"], check["bitwise_equal"]) == (1, 0, False)
+    assert_errors_agree(check, truth)
+
+
+def test_one_nan_is_caught(faulty):
+    call, row, column, _ = NAN
+    check, truth = faulty[call]
+    print(check, truth)
+    assert check["worst"] == {"batch": 0, "row": row, "column": column}
+    assert (check["nans"], check["nonfinite_wrong"], check["bitwise_equal"]) == (1, 1, False)
+    assert check["local_error"] == pytest.approx(sys.float_info.max)
+
+
+def test_calls_around_the_faults_pass(faulty):
+    for call, (check, truth) in enumerate(faulty):
+        if call not in (WRONG[0], NAN[0]):
+            assert check["beyond_bound"] == check["nans"] == 0, f"{check}"
+            assert_errors_agree(check, truth)

@@ -1,0 +1,119 @@
+"""The bundled server, eager and as a graph."""
+
+import expect
+import pytest
+from harness import needs, program
+
+STYLES = {"eager": [], "graph": ["--graph"]}
+CANCELLED_BUGS = ["rope-scale", "score-offset"]
+CARRIED_BUG = "wrong-activation"
+BF16_NOISE = 0.03  # the most that rounding, through all layers, moves the logits
+
+each_style = pytest.mark.parametrize("style", STYLES)
+each_mode = pytest.mark.parametrize("mode", ["traced", "examined"])
+
+
+@pytest.fixture(scope="module")
+def checkpoint(runner):
+    maker = runner.plain("checkpoint", program("make_checkpoint", "model.safetensors"))
+    maker.wait()
+    return maker.folder / "model.safetensors"
+
+
+@pytest.fixture(scope="module")
+def layers(checkpoint):
+    return expect.checkpoint_layers(checkpoint)
+
+
+@pytest.fixture(scope="module")
+def runs(runner, checkpoint):
+    server = program("server", checkpoint, "--logits", "logits")
+    runs = {
+        (style, start.__name__): start(f"server-{style}", server + options)
+        for style, options in STYLES.items()
+        for start in (runner.logged, runner.traced, runner.examined)
+    }
+    for bug in [*CANCELLED_BUGS, CARRIED_BUG]:
+        runs[bug] = runner.plain(bug, [*server, "--bug", bug])
+    return runs
+
+
+def logits_error(run, checkpoint):
+    """The first request's logits against the model in float64, given the same tokens."""
+    import numpy as np
+    import server_reference
+
+    prompt, answer = (
+        [int(t) for t in run.printed[key].split()] for key in ("prompt 0", "answer 0")
+    )
+    weights = server_reference.load(checkpoint)
+    reference = server_reference.logits(weights, prompt + answer[:-1])[-len(answer) :]
+    found = np.fromfile(run.folder / "logits", np.float32, reference.size).reshape(reference.shape)
+    error = np.linalg.norm(found - reference) / np.linalg.norm(reference)
+    print(f"error of the logits: {error:.2e}")
+    return error
+
+
+@needs("numpy")
+@each_style
+def test_server_computes_its_model(runs, checkpoint, style):
+    assert logits_error(runs[style, "logged"], checkpoint) < BF16_NOISE
+
+
+@needs("numpy")
+@pytest.mark.parametrize("bug", CANCELLED_BUGS)
+def test_cancelled_bug_changes_only_roundings(runs, checkpoint, bug):
+    assert runs[bug].printed["logits"] != runs["eager", "logged"].printed["logits"]
+    assert logits_error(runs[bug], checkpoint) < BF16_NOISE
+
+
+@needs("numpy")
+def test_carried_bug_reaches_the_logits(runs, checkpoint):
+    assert logits_error(runs[CARRIED_BUG], checkpoint) > 2 * BF16_NOISE
+
+
+@each_style
+@each_mode
+def test_hooks_see_every_kernel(runs, style, mode):
+    expect.counts_agree(runs[style, mode], runs[style, "logged"])
+
+
+@each_style
+@each_mode
+def test_logits_are_bit_identical(runs, style, mode):
+    assert runs[style, mode].printed == runs[style, "logged"].printed, str(runs[style, mode])
+
+
+@each_style
+@pytest.mark.parametrize("kind", ["prefill", "decode"])
+def test_weights_name_their_launches(runs, layers, style, kind):
+    expect.weights_are_named(runs[style, "traced"], layers, kind)
+
+
+@pytest.mark.parametrize(
+    ("style", "kind"), [("eager", "prefill"), ("eager", "decode"), ("graph", "prefill")]
+)
+def test_every_eager_product_is_checked(runs, layers, style, kind):
+    run = runs[style, "examined"]
+    report = run.report("--by", "step", "--at", "all")
+    steps = [s["index"] for s in report["step_list"] if s["examined"] and s["kind"] == kind]
+    assert steps, f"{report['step_kinds']}\n{run}"
+    checks = [check for check in report["checks"] if check["step"] == steps[-1]]
+    products = [name for name, in_product in layers.items() if in_product]
+    assert sorted(str(check["layer"]) for check in checks) == sorted(products), str(run)
+    print(f"{len(checks)} checks; worst error", max(check["local_error"] for check in checks))
+    assert not [check for check in checks if check["beyond_bound"]]
+
+
+def test_eager_layers_have_cold_and_hot_times(runs, layers):
+    expect.weights_are_timed(runs["eager", "examined"], layers)
+
+
+def test_graph_nodes_are_timed_in_the_run_and_not_replayed(runs):
+    run = runs["graph", "examined"]
+    report = run.report("--at", "decode")
+    rows = expect.named_rows(report).values()
+    print("skipped:", {(skip["feature"], skip["reason"]) for skip in report["skipped"]})
+    assert rows, str(run)
+    assert not [row for row in rows if not row["step_ns"] or row["cold_ns"] is not None]
+    assert {skip["feature"] for skip in report["skipped"]} == {"shadow", "cache"}, str(run)
