@@ -1,0 +1,19 @@
+# Stand-ins for NVIDIA's libraries. They are never installed.
+file(STRINGS ${KSHIM_INCLUDE_cuda}/cuda.h version_line REGEX "^#define CUDA_VERSION ")
+string(REGEX MATCH "[0-9]+" cuda_version "${version_line}")
+math(EXPR cuda_major "${cuda_version} / 1000")
+
+function(standin_library target name version)
+  add_library(${target} SHARED ${ARGN})
+  set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name} SOVERSION ${version})
+  target_link_libraries(${target} PUBLIC cuda_headers)
+endfunction()
+
+standin_library(standin_cuda cuda 1
+                context.c graph.c kernels.c lookup.c memory.c module.c stream.c work.c)
+set_target_properties(standin_cuda PROPERTIES C_VISIBILITY_PRESET hidden)
+target_link_options(standin_cuda PRIVATE -Wl,-Bsymbolic)
+target_link_libraries(standin_cuda PRIVATE m)
+
+standin_library(standin_cupti cupti ${cuda_major} cupti.c)
+target_link_libraries(standin_cupti PRIVATE standin_cuda)

@@ -1,0 +1,218 @@
+/* Modules, libraries and their two kinds of handle. A library is a module whose handles are
+ * CUkernels. Handles are taken from the first free slot, so an unload has them reused at once. */
+#include "tests/standin/internal.h"
+
+#include <elf.h>
+#include <string.h>
+#include <sys/param.h>
+
+#define FATBIN_MAGIC "\x50\xed\x55\xba"
+
+struct CUmod_st {
+    const struct standin_code *code;
+    CUdeviceptr global;
+};
+
+static const struct standin_code *defined;
+static struct CUmod_st modules[16];
+static struct CUfunc_st functions[128];
+
+void standin_define(const struct standin_code *code)
+{
+    defined = code;
+}
+
+bool kernel_param(const struct standin_kernel *kernel, size_t index, size_t *offset, size_t *size)
+{
+    if (index >= STANDIN_MAX_PARAMS || !kernel->param_sizes[index])
+        return false;
+    *offset = *size = 0;
+    for (size_t i = 0; i <= index; i++) {
+        size_t alignment = MIN(kernel->param_sizes[i], 8);
+        *offset = (*offset + *size + alignment - 1) & -alignment;
+        *size = kernel->param_sizes[i];
+    }
+    return true;
+}
+
+void *module_global(CUmodule module)
+{
+    return pointer_to(module->global);
+}
+
+void module_reset(void)
+{
+    memset(modules, 0, sizeof modules);
+    memset(functions, 0, sizeof functions);
+}
+
+static CUresult module_add(CUmodule *module, const struct standin_code *code)
+{
+    ENTER(NEED_NO_CAPTURE);
+    stream_wait_all();
+    for (size_t i = 0; code && i < COUNT(modules); i++) {
+        if (!modules[i].code) {
+            modules[i] = (struct CUmod_st){code, memory_add_global(code->global_bytes)};
+            *module = &modules[i];
+            return CUDA_SUCCESS;
+        }
+    }
+    return CUDA_ERROR_INVALID_IMAGE;
+}
+
+static size_t cubin_size(const void *cubin)
+{
+    Elf64_Ehdr header;
+    memcpy(&header, cubin, sizeof header);
+    return MAX(header.e_shoff + (size_t)header.e_shnum * header.e_shentsize,
+               header.e_phoff + (size_t)header.e_phnum * header.e_phentsize);
+}
+
+/* Only kshim loads a fatbin. Anything but a cubin is code that CUPTI never gets to see. */
+CUresult cuModuleLoadData(CUmodule *module, const void *image)
+{
+    CUresult result = module_add(module, memcmp(image, FATBIN_MAGIC, 4) == 0 ? &own_code : defined);
+    if (!result && observer && memcmp(image, ELFMAG, SELFMAG) == 0)
+        observer->module(image, cubin_size(image));
+    return result;
+}
+
+CUresult cuLibraryLoadData(CUlibrary *library, const void *image, CUjit_option *jit_options,
+                           void **jit_values, unsigned jit_count, CUlibraryOption *options,
+                           void **values, unsigned count)
+{
+    (void)jit_options, (void)jit_values, (void)jit_count, (void)options, (void)values, (void)count;
+    return cuModuleLoadData((CUmodule *)library, image);
+}
+
+CUresult cuModuleUnload(CUmodule module)
+{
+    ENTER(NEED_NO_CAPTURE);
+    stream_wait_all();
+    for (size_t i = 0; i < COUNT(functions); i++)
+        if (functions[i].module == module)
+            functions[i] = (struct CUfunc_st){0};
+    if (module->global)
+        memory_remove_global(module->global);
+    *module = (struct CUmod_st){0};
+    return CUDA_SUCCESS;
+}
+
+CUresult cuLibraryUnload(CUlibrary library)
+{
+    return cuModuleUnload((CUmodule)library);
+}
+
+static CUresult handle_get(CUfunction *handle, CUmodule module, const char *name, bool is_kernel)
+{
+    if (!module->code)
+        return driver_stale_handle();
+    const struct standin_kernel *kernel = module->code->kernels;
+    while (kernel->name && strcmp(kernel->name, name) != 0)
+        kernel++;
+    CUfunction unused = NULL;
+    for (CUfunction each = functions; kernel->name && each < functions + COUNT(functions); each++) {
+        if (each->kernel == kernel && each->module == module &&
+            each->is_kernel_handle == is_kernel) {
+            *handle = each;
+            return CUDA_SUCCESS;
+        }
+        if (!unused && !each->kernel)
+            unused = each;
+    }
+    if (!unused)
+        return CUDA_ERROR_NOT_FOUND;
+    *unused = (struct CUfunc_st){kernel, module, is_kernel};
+    *handle = unused;
+    return CUDA_SUCCESS;
+}
+
+static CUresult handle_check(CUfunction handle, bool is_kernel)
+{
+    if (handle && !handle->kernel)
+        return driver_stale_handle();
+    return handle && handle->is_kernel_handle == is_kernel ? CUDA_SUCCESS
+                                                           : CUDA_ERROR_INVALID_HANDLE;
+}
+
+static CUresult handle_name(const char **name, CUfunction handle, bool is_kernel)
+{
+    ENTER(NEED_INIT);
+    CUresult result = handle_check(handle, is_kernel);
+    if (!result)
+        *name = handle->kernel->name;
+    return result;
+}
+
+static CUresult handle_param(CUfunction handle, bool is_kernel, size_t index, size_t *offset,
+                             size_t *size)
+{
+    ENTER(NEED_INIT);
+    CUresult result = handle_check(handle, is_kernel);
+    if (!result && !kernel_param(handle->kernel, index, offset, size))
+        result = CUDA_ERROR_INVALID_VALUE;
+    return result;
+}
+
+CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *name)
+{
+    ENTER(NEED_CONTEXT);
+    return handle_get(function, module, name, false);
+}
+
+CUresult cuLibraryGetKernel(CUkernel *kernel, CUlibrary library, const char *name)
+{
+    ENTER(NEED_INIT);
+    return handle_get((CUfunction *)kernel, (CUmodule)library, name, true);
+}
+
+CUresult cuKernelGetFunction(CUfunction *function, CUkernel kernel)
+{
+    ENTER(NEED_CONTEXT);
+    CUfunction handle = (CUfunction)kernel;
+    CUresult result = handle_check(handle, true);
+    return result ? result : handle_get(function, handle->module, handle->kernel->name, false);
+}
+
+CUresult cuFuncGetModule(CUmodule *module, CUfunction function)
+{
+    ENTER(NEED_CONTEXT);
+    CUresult result = handle_check(function, false);
+    if (!result)
+        *module = function->module;
+    return result;
+}
+
+CUresult cuModuleGetGlobal(CUdeviceptr *address, size_t *bytes, CUmodule module, const char *name)
+{
+    ENTER(NEED_CONTEXT);
+    if (!module->code)
+        return driver_stale_handle();
+    if (!module->global || strcmp(name, module->code->global) != 0)
+        return CUDA_ERROR_NOT_FOUND;
+    if (address)
+        *address = module->global;
+    if (bytes)
+        *bytes = module->code->global_bytes;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuFuncGetName(const char **name, CUfunction function)
+{
+    return handle_name(name, function, false);
+}
+
+CUresult cuKernelGetName(const char **name, CUkernel kernel)
+{
+    return handle_name(name, (CUfunction)kernel, true);
+}
+
+CUresult cuFuncGetParamInfo(CUfunction function, size_t index, size_t *offset, size_t *size)
+{
+    return handle_param(function, false, index, offset, size);
+}
+
+CUresult cuKernelGetParamInfo(CUkernel kernel, size_t index, size_t *offset, size_t *size)
+{
+    return handle_param((CUfunction)kernel, true, index, offset, size);
+}
