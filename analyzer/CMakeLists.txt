@@ -1,0 +1,14 @@
+find_library(JANSSON_LIBRARY jansson REQUIRED)
+find_library(IBERTY_LIBRARY iberty REQUIRED)
+find_library(DW_LIBRARY dw REQUIRED)
+
+# All but main.c, so that the unit tests can link it.
+add_library(kshim_analyzer STATIC
+  child.c cmd_report.c cmd_run.c command.c demangle.c findings.c index.c json.c labels.c memory.c
+  output.c recording.c rows.c steps.c summary.c symbols.c table.c text.c timeline.c view.c)
+target_link_libraries(kshim_analyzer PUBLIC kshim_traces ${JANSSON_LIBRARY} ${IBERTY_LIBRARY}
+                                            ${DW_LIBRARY} m)
+
+add_executable(kshim main.c)
+target_link_libraries(kshim PRIVATE kshim_analyzer)
+set_target_properties(kshim PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

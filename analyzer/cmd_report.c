@@ -1,0 +1,117 @@
+#include "analyzer/cmd_report.h"
+
+#include "analyzer/command.h"
+#include "analyzer/render.h"
+
+#include <errno.h>
+#include <getopt.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static void report_print_help(void)
+{
+    puts("Usage: kshim report TRACE... [options]\n\n"
+         "Prints each layer's time in the run, its cold and hot time, and its error.\n"
+         "Several traces are merged.\n\n"
+         "Options:\n"
+         "  --by VIEW    one row for each layer (the default), kernel, step or stack\n"
+         "  --at STEP    only these steps: prefill, decode, other, N, KIND:N or all\n"
+         "  --json       print JSON instead of tables\n\n"
+         "Examples:\n"
+         "  kshim report kshim.python3.4242.kst\n"
+         "  kshim report kshim.*.kst --by kernel --at decode\n"
+         "  kshim report run.kst --json | jq '.layers | max_by(.local_error)'\n\n"
+         "Exits with 0 whatever it finds, and with 2 for bad usage or a trace it cannot read.");
+}
+
+static bool report_render(const struct summary *summary, const string_list *paths,
+                          const struct report_options *options)
+{
+    if (options->at_text && !summary_selected_steps(summary)) {
+        command_say("no step matches --at %s; `--by step` lists them", options->at_text);
+        return false;
+    }
+    if (options->json) {
+        json_print_summary(summary);
+    } else {
+        table_print(summary);
+        findings_print(summary, paths);
+    }
+    if (fflush(stdout) == 0 && !ferror(stdout))
+        return true;
+    command_say("cannot write the report: %s", strerror(errno));
+    return false;
+}
+
+int report_print(const string_list *paths, const struct report_options *options)
+{
+    struct summary summary;
+    summary_init(&summary, options->by, &options->at);
+    VECTOR_EACH (path, *paths)
+        summary_add(&summary, *path);
+    bool fine = summary.traces && report_render(&summary, paths, options);
+    VECTOR_EACH (problem, summary.problems) {
+        command_say("%s", *problem);
+        fine = false;
+    }
+    summary_free(&summary);
+    return fine ? 0 : EXIT_BAD_INPUT;
+}
+
+static bool view_parse(enum view_kind *by, const char *text)
+{
+    for (*by = BY_LAYER; *by <= BY_STACK; ++*by)
+        if (strcmp(text, view_kind_name(*by)) == 0)
+            return true;
+    command_say("--by %s: expected layer, kernel, step or stack", text);
+    return false;
+}
+
+static bool report_take_option(struct report_options *options, int option, char **argv)
+{
+    switch (option) {
+    case 'b':
+        return view_parse(&options->by, optarg);
+    case 'a':
+        options->at_text = optarg;
+        if (step_selector_parse(&options->at, optarg))
+            return true;
+        command_say("--at %s: expected prefill, decode, other, all, a step number or KIND:N",
+                    optarg);
+        return false;
+    case 'j':
+        options->json = true;
+        return true;
+    default:
+        command_explain_option(option, argv);
+        return false;
+    }
+}
+
+static int report_run(int argc, char **argv)
+{
+    static const struct option known[] = {{"by", required_argument, NULL, 'b'},
+                                          {"at", required_argument, NULL, 'a'},
+                                          {"json", no_argument, NULL, 'j'},
+                                          {"help", no_argument, NULL, 'h'},
+                                          {0}};
+    struct report_options options = {0};
+    for (int option; (option = getopt_long(argc, argv, ":h", known, NULL)) != -1;) {
+        if (option == 'h') {
+            report_print_help();
+            return 0;
+        }
+        if (!report_take_option(&options, option, argv))
+            return EXIT_BAD_INPUT;
+    }
+    if (optind == argc) {
+        command_say("no trace given; see `kshim report --help`");
+        return EXIT_BAD_INPUT;
+    }
+    string_list paths = {.items = (const char **)argv + optind, .count = (size_t)(argc - optind)};
+    return report_print(&paths, &options);
+}
+
+const struct command report_command = {"report", "print the times and errors in a trace",
+                                       report_run, report_print_help};

@@ -1,0 +1,283 @@
+/* The keys here are a public interface: add to them, but never rename or remove one. */
+#include "analyzer/render.h"
+
+#include "analyzer/demangle.h"
+#include "analyzer/steps.h"
+#include "analyzer/text.h"
+
+#include <float.h>
+#include <jansson.h>
+#include <math.h>
+#include <stdlib.h>
+
+static const char *const named_by_names[] = {
+    [NAMED_BY_NONE] = "none",
+    [NAMED_BY_CHECKPOINT] = "checkpoint",
+    [NAMED_BY_KERNEL] = "kernel",
+    [NAMED_BY_STACK] = "stack",
+};
+
+static void put(json_t *object, const char *key, json_t *value)
+{
+    json_object_set_new(object, key, value);
+}
+
+/* Returns the new object. */
+static json_t *put_object(json_t *object, const char *key)
+{
+    put(object, key, json_object());
+    return json_object_get(object, key);
+}
+
+static json_t *put_array(json_t *object, const char *key)
+{
+    put(object, key, json_array());
+    return json_object_get(object, key);
+}
+
+static json_t *append_object(json_t *array)
+{
+    json_array_append_new(array, json_object());
+    return json_array_get(array, json_array_size(array) - 1);
+}
+
+static json_t *text_value(const char *text)
+{
+    if (!text)
+        return json_null();
+    char *repaired = text_repair(text);
+    json_t *value = json_string(repaired);
+    free(repaired);
+    return value;
+}
+
+static void put_text(json_t *object, const char *key, const char *text)
+{
+    put(object, key, text_value(text));
+}
+
+static void put_texts(json_t *object, const char *key, const string_list *texts)
+{
+    json_t *array = put_array(object, key);
+    VECTOR_EACH (text, *texts)
+        json_array_append_new(array, text_value(*text));
+}
+
+static void put_variant(json_t *object, const char *variant)
+{
+    char *name = variant ? demangle_full(variant) : NULL;
+    put_text(object, "variant", name);
+    free(name);
+}
+
+static void put_count(json_t *object, const char *key, uint64_t count)
+{
+    json_int_t value = count > INT64_MAX ? INT64_MAX : (json_int_t)count;
+    put(object, key, count == UNMEASURED ? json_null() : json_integer(value));
+}
+
+/* JSON has no NaN or infinity, and null would read as "not measured". No threshold passes this. */
+static void put_error(json_t *object, const char *key, double error, bool measured)
+{
+    put(object, key, measured ? json_real(isfinite(error) ? error : DBL_MAX) : json_null());
+}
+
+static void put_share(json_t *object, const char *key, uint64_t part, uint64_t whole)
+{
+    put(object, key, whole ? json_real((double)part / (double)whole) : json_null());
+}
+
+static void put_errors(json_t *object, const struct errors *errors)
+{
+    bool measured = errors->checks > 0;
+    put_error(object, "local_error", errors->local_error, measured);
+    put_error(object, "max_abs", errors->max_abs, measured);
+    put_error(object, "max_ulp", errors->max_ulp, measured);
+    put_count(object, "nans", measured ? errors->nans : UNMEASURED);
+    put_count(object, "infs", measured ? errors->infs : UNMEASURED);
+    put_count(object, "beyond_bound", measured ? errors->beyond_bound : UNMEASURED);
+}
+
+static void row_fill(json_t *object, const struct row *row, const struct summary *summary)
+{
+    const struct cell *cell = row_main_cell(row, &summary->groups);
+    struct step_figures step = cell_figures(cell, &summary->groups);
+    struct cell total = row_total(row);
+    put_text(object, "name", row->name);
+    put_text(object, "named_by", named_by_names[row->named_by]);
+    put_count(object, "launches", total.launches);
+    put_count(object, "untimed_launches", total.untimed_launches);
+    put_count(object, "time_ns", summary->timed_steps ? total.time_ns : UNMEASURED);
+    put_text(object, "step_kind",
+             cell ? step_kind_label(summary->groups.items[cell->group].kind) : NULL);
+    put_count(object, "step_launches", step.launches);
+    put_count(object, "step_ns", step.time_ns);
+    put_count(object, "cold_ns", step.replay_ns[TRACE_COLD]);
+    put_count(object, "hot_ns", step.replay_ns[TRACE_HOT]);
+    put_errors(object, &row->errors);
+    put_count(object, "checks", row->errors.checks);
+    put_text(object, "unchecked", row->unchecked);
+}
+
+static void rows_fill(json_t *array, const struct view *view, const struct summary *summary)
+{
+    row_list rows = view_list(view);
+    VECTOR_EACH (row, rows) {
+        json_t *object = append_object(array);
+        row_fill(object, *row, summary);
+        if (view->kind != BY_LAYER)
+            put_count(object, "total_launches", (*row)->total_launches);
+        if (view->kind == BY_KERNEL)
+            put_text(object, "symbol", (*row)->symbol);
+        if (view->kind == BY_STACK)
+            put_texts(object, "frames", &(*row)->frames);
+    }
+    free(rows.items);
+}
+
+static void groups_fill(json_t *array, const struct summary *summary)
+{
+    VECTOR_EACH (group, summary->groups) {
+        if (!group->steps)
+            continue;
+        json_t *object = append_object(array);
+        put_text(object, "kind", step_kind_label(group->kind));
+        put_variant(object, group->variant);
+        put_count(object, "count", group->steps);
+        put_count(object, "timed", group->timed);
+        put_count(object, "examined", group->examined);
+        put_count(object, "median_ns", median_or_unmeasured(&group->spans_ns));
+    }
+}
+
+static void steps_fill(json_t *array, const struct summary *summary)
+{
+    VECTOR_EACH (step, summary->steps) {
+        json_t *object = append_object(array);
+        put_count(object, "pid", step->pid);
+        put_count(object, "index", step->record.index);
+        put_text(object, "kind", step_kind_label(step->record.kind));
+        put_variant(object, step->variant);
+        put(object, "warm", json_boolean(step->record.warm));
+        put(object, "examined", json_boolean(step->record.examined));
+        put(object, "last", json_boolean(step->record.last));
+        put(object, "timed", json_boolean(step->timed));
+        put_count(object, "tokens", step->record.tokens ? step->record.tokens : UNMEASURED);
+        put_count(object, "launches", step->kernels);
+        put_count(object, "wall_ns", step->wall_ns);
+        put_count(object, "idle_ns", step->idle_ns);
+    }
+}
+
+static void check_fill(json_t *object, const struct check *check)
+{
+    const struct trace_check *record = &check->record;
+    struct errors errors = {0};
+    errors_add(&errors, record);
+    put_count(object, "call", record->call);
+    put_count(object, "step", record->step);
+    put_text(object, "layer", check->layer);
+    put_text(object, "function", check->function);
+    json_t *types = put_object(object, "types");
+    put_text(types, "input", check->input_type);
+    put_text(types, "output", check->output_type);
+    put_text(types, "compute", check->compute_type);
+    put_text(object, "epilogue", check->epilogue);
+    put_count(object, "m", record->m);
+    put_count(object, "n", record->n);
+    put_count(object, "k", record->k);
+    put_count(object, "batch", record->batch);
+    put_errors(object, &errors);
+    json_t *worst = put_object(object, "worst");
+    put_count(worst, "batch", record->worst_batch);
+    put_count(worst, "row", record->worst_row);
+    put_count(worst, "column", record->worst_column);
+    put_count(object, "nonfinite_wrong", record->nonfinite_wrong);
+    put_count(object, "unequal", record->unequal);
+    put(object, "bitwise_equal", json_boolean(!record->unequal && !record->nonfinite_wrong));
+}
+
+static void skipped_fill(json_t *object, const struct skipped *skipped)
+{
+    put_text(object, "feature", skipped->feature == TRACE_SHADOW ? "shadow" : "cache");
+    put_text(object, "reason", skipped->reason);
+    put_text(object, "layer", skipped->layer);
+    put_count(object, "count", skipped->count);
+}
+
+static void process_fill(json_t *object, const struct process *process)
+{
+    put_text(object, "program", process->program);
+    put_text(object, "command", process->command);
+    put_count(object, "pid", process->pid);
+    put_text(object, "host", process->host);
+    json_t *devices = put_array(object, "devices");
+    VECTOR_EACH (device, process->devices) {
+        json_t *entry = append_object(devices);
+        put_count(entry, "ordinal", device->record.ordinal);
+        put_text(entry, "name", device->name);
+        put_count(entry, "major", device->record.major);
+        put_count(entry, "minor", device->record.minor);
+        put_count(entry, "l2_bytes", device->record.l2_bytes);
+        put_count(entry, "memory_bytes", device->record.memory_bytes);
+    }
+}
+
+static void totals_fill(json_t *root, const struct summary *summary)
+{
+    bool timed = summary->timed_steps > 0;
+    put(root, "complete", json_boolean(summary->complete));
+    put_count(root, "dropped", summary->dropped);
+    put_count(root, "launches", summary->kernels);
+    put_count(root, "copies", summary->copies);
+    put_count(root, "memsets", summary->memsets);
+    put_count(root, "allocations", summary->allocations);
+    put_count(root, "hooked_kernels", summary->hooked_kernels);
+    put_count(root, "cupti_kernels", summary->cupti_kernels);
+    put_count(root, "unhooked", summary->unhooked_kernels);
+    put_count(root, "steps", summary->timed_steps);
+    put_count(root, "wall_ns", timed ? summary->busy_ns + summary->idle_ns : UNMEASURED);
+    put_count(root, "idle_ns", timed ? summary->idle_ns : UNMEASURED);
+    json_t *coverage = put_object(root, "coverage");
+    put_share(coverage, "named", summary->named_ns, summary->busy_ns);
+    put_share(coverage, "checked", summary->checked_ns, summary->busy_ns);
+}
+
+static void findings_fill(json_t *root, const struct summary *summary)
+{
+    json_t *checks = put_array(root, "checks"), *skips = put_array(root, "skipped");
+    VECTOR_EACH (check, summary->checks)
+        check_fill(append_object(checks), check);
+    VECTOR_EACH (skipped, summary->skipped)
+        skipped_fill(append_object(skips), skipped);
+    put_texts(root, "notes", &summary->notes);
+}
+
+/* With this, no call into jansson can fail and leave a key out. */
+static void *allocate(size_t size)
+{
+    return memory_require(malloc(size));
+}
+
+void json_print_summary(const struct summary *summary)
+{
+    json_set_alloc_funcs(allocate, free);
+    json_t *root = json_object();
+    totals_fill(root, summary);
+    json_t *processes = put_array(root, "processes");
+    VECTOR_EACH (process, summary->processes)
+        process_fill(append_object(processes), process);
+    groups_fill(put_array(root, "step_kinds"), summary);
+    rows_fill(put_array(root, "layers"), &summary->layers, summary);
+    if (summary->chosen.kind == BY_KERNEL)
+        rows_fill(put_array(root, "kernels"), &summary->chosen, summary);
+    if (summary->chosen.kind == BY_STACK)
+        rows_fill(put_array(root, "stacks"), &summary->chosen, summary);
+    if (summary->chosen.kind == BY_STEP)
+        steps_fill(put_array(root, "step_list"), summary);
+    findings_fill(root, summary);
+    /* ASCII only, so that the JSON is as safe on a terminal as the table. */
+    json_dumpf(root, stdout, JSON_INDENT(2) | JSON_ENSURE_ASCII);
+    putchar('\n');
+    json_decref(root);
+}

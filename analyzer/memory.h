@@ -1,0 +1,49 @@
+/* Allocation and growing arrays. The analyzer can do nothing without memory, so when that runs out
+ * it says so and exits. */
+#ifndef KSHIM_ANALYZER_MEMORY_H
+#define KSHIM_ANALYZER_MEMORY_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#define COUNT(array) (sizeof(array) / sizeof *(array))
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
+/* Starts out zeroed; free its items when done. */
+#define VECTOR(type)                                                                               \
+    struct {                                                                                       \
+        __typeof__(type) *items;                                                                   \
+        size_t count, capacity;                                                                    \
+    }
+
+/* Makes room for one more item, and gives its address. Earlier items may move. */
+#define VECTOR_PUSH(vector)                                                                        \
+    ((vector).count == (vector).capacity                                                           \
+         ? (vector).items =                                                                        \
+               memory_grow((vector).items, &(vector).capacity, sizeof *(vector).items)             \
+         : (vector).items,                                                                         \
+     &(vector).items[(vector).count++])
+
+#define VECTOR_EACH(item, vector)                                                                  \
+    for (__typeof__(*(vector).items) *(item) = (vector).items;                                     \
+         (item) && (item) < (vector).items + (vector).count; (item)++)
+
+#define VECTOR_SORT(vector, compare)                                                               \
+    array_sort((vector).items, (vector).count, sizeof *(vector).items, compare)
+
+typedef VECTOR(uint64_t) number_list;
+typedef VECTOR(const char *) string_list;
+
+/* Gives back the result of an allocation, unless it is null. */
+__attribute__((returns_nonnull)) void *memory_require(void *pointer);
+__attribute__((returns_nonnull)) void *memory_zeroed(size_t count, size_t size);
+__attribute__((returns_nonnull)) void *memory_grow(void *items, size_t *capacity, size_t size);
+__attribute__((returns_nonnull, format(printf, 1, 2))) char *string_format(const char *format, ...);
+
+/* qsort, but quick on what is already in order, as most of a trace is. */
+void array_sort(void *items, size_t count, size_t size, int (*compare)(const void *, const void *));
+
+/* Sorts the list, which must not be empty. Between two middle values, their mean rounded down. */
+uint64_t numbers_median(const number_list *numbers);
+
+#endif

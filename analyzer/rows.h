@@ -1,0 +1,81 @@
+/* The lines of a report: layers, kernels or stacks, and the groups of steps they are timed in. */
+#ifndef KSHIM_ANALYZER_ROWS_H
+#define KSHIM_ANALYZER_ROWS_H
+
+#include "analyzer/recording.h"
+
+/* Stands for a time or a count that was not measured. */
+#define UNMEASURED UINT64_MAX
+
+/* The selected steps of one kind and variant. */
+struct group {
+    uint32_t kind;
+    const char *variant;
+    uint64_t steps, counted, timed, examined;
+    uint64_t timed_cold, timed_examined, timed_last; /* timed for want of better */
+    uint64_t busy_ns, idle_ns;
+    number_list spans_ns; /* of the timed steps */
+};
+
+typedef VECTOR(struct group) group_list;
+
+/* A row's part in one group. */
+struct cell {
+    uint32_t group;
+    uint64_t order; /* of its first counted launch among all cells; 0 if it has none */
+    uint64_t launches, untimed_launches, time_ns;
+    number_list replay_launches;         /* one number for each step in which it has samples */
+    number_list replay_ns[CACHE_STATES]; /* one for each step in which all its kernels do */
+};
+
+enum named_by {
+    NAMED_BY_NONE,
+    NAMED_BY_CHECKPOINT,
+    NAMED_BY_KERNEL,
+    NAMED_BY_STACK,
+};
+
+struct errors {
+    uint64_t checks;
+    double local_error, max_abs, max_ulp; /* the worst; NaN is worse than any number */
+    uint64_t nans, infs, beyond_bound;
+};
+
+struct row {
+    const char *name;
+    const char *symbol; /* a kernel's name before demangling */
+    enum named_by named_by;
+    string_list frames;
+    bool listed;
+    uint64_t order; /* that of its first cell to have one */
+    uint64_t total_launches;
+    VECTOR(struct cell) cells;
+    struct errors errors;
+    const char *unchecked;
+};
+
+/* A cell, for one step. */
+struct step_figures {
+    uint64_t launches, time_ns, replay_ns[CACHE_STATES];
+};
+
+/* The relative L2 error. NaN or infinity if the output has a wrong NaN or Inf. */
+double check_error(const struct trace_check *check);
+void errors_add(struct errors *errors, const struct trace_check *check);
+
+struct cell *row_add_cell(struct row *row, uint32_t group);
+const struct cell *row_find_cell(const struct row *row, uint32_t group);
+/* The cell that stands for the row where there is room for one only. Null if it has none. */
+const struct cell *row_main_cell(const struct row *row, const group_list *groups);
+/* The sum of its cells' launches and times. */
+struct cell row_total(const struct row *row);
+void row_free(struct row *row);
+
+/* All UNMEASURED for a null cell. */
+struct step_figures cell_figures(const struct cell *cell, const group_list *groups);
+
+/* Rounded to the nearest. UNMEASURED for no steps. */
+uint64_t mean_per_step(uint64_t total, uint64_t steps);
+uint64_t median_or_unmeasured(const number_list *numbers);
+
+#endif

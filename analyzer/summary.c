@@ -1,0 +1,266 @@
+#include "analyzer/summary.h"
+
+#include "analyzer/steps.h"
+#include "analyzer/timeline.h"
+
+#include <stdlib.h>
+
+void summary_init(struct summary *summary, enum view_kind by, const struct step_selector *at)
+{
+    *summary = (struct summary){
+        .at = *at,
+        .complete = true,
+        .cupti_kernels = UNMEASURED,
+        .layers.kind = BY_LAYER,
+        .chosen.kind = by,
+    };
+}
+
+static const char *summary_string(struct summary *summary, const struct recording *recording,
+                                  trace_id id)
+{
+    return index_intern(&summary->strings, trace_reader_string(recording->reader, id));
+}
+
+static void summary_add_process(struct summary *summary, const struct recording *recording)
+{
+    const struct trace_process *record = &recording->process;
+    struct process process = {
+        .pid = record->pid,
+        .program = summary_string(summary, recording, record->program),
+        .command = summary_string(summary, recording, record->command),
+        .host = summary_string(summary, recording, record->host),
+    };
+    VECTOR_EACH (device, recording->devices) {
+        const char *name = summary_string(summary, recording, device->name);
+        *VECTOR_PUSH(process.devices) = (struct device){*device, name};
+    }
+    *VECTOR_PUSH(summary->processes) = process;
+    summary->asked_shadow |= record->shadow;
+    summary->asked_cache |= record->cold || record->hot;
+}
+
+static void summary_add_counts(struct summary *summary, const struct recording *recording)
+{
+    const struct trace_totals *totals = &recording->totals;
+    summary->traces++;
+    summary->dropped += recording->dropped + totals->cupti_dropped;
+    summary->kernels += recording->kernels;
+    summary->copies += recording->copies;
+    summary->memsets += recording->memsets;
+    summary->allocations += recording->allocations;
+    summary->unhooked_kernels += recording->unhooked_kernels;
+    summary->hooked_kernels += recording->has_totals ? totals->hooked_kernels : recording->kernels;
+    summary->has_checks |= recording->checks.count > 0;
+    summary->has_samples |= recording->replays.count > 0;
+    if (totals->timed && summary->cupti_kernels == UNMEASURED)
+        summary->cupti_kernels = 0;
+    if (totals->timed)
+        summary->cupti_kernels += totals->cupti_kernels;
+}
+
+static void summary_group_steps(struct summary *summary, struct recording *recording)
+{
+    VECTOR_EACH (entry, recording->ordered_steps) {
+        struct step *step = *entry;
+        const char *variant = summary_string(summary, recording, step->record.variant);
+        const uintptr_t key[] = {step->record.kind, (uintptr_t)variant};
+        step->group = index_add(&summary->group_index, key, sizeof key);
+        if (step->group == summary->groups.count)
+            *VECTOR_PUSH(summary->groups) =
+                (struct group){.kind = step->record.kind, .variant = variant};
+    }
+}
+
+static void summary_add_step(struct summary *summary, const struct step *step)
+{
+    struct group *group = &summary->groups.items[step->group];
+    group->steps++;
+    group->counted += step->counted;
+    group->examined += step->record.examined;
+    if (!step->timed)
+        return;
+    group->timed++;
+    group->timed_cold += step->recorded && !step->record.warm;
+    group->timed_examined += step->record.examined;
+    group->timed_last += step->record.last;
+    group->idle_ns += step->timed_idle_ns;
+    *VECTOR_PUSH(group->spans_ns) = step->end_ns - step->start_ns;
+    summary->timed_steps++;
+    summary->idle_ns += step->timed_idle_ns;
+    summary->untimed_kernels += step->untimed_kernels;
+}
+
+static void summary_list_step(struct summary *summary, const struct step *step, uint64_t pid)
+{
+    uint64_t span_ns = step->end_ns - step->start_ns;
+    *VECTOR_PUSH(summary->steps) = (struct step_row){
+        .record = step->record,
+        .variant = summary->groups.items[step->group].variant,
+        .pid = pid,
+        .kernels = step->kernels,
+        .wall_ns = step->has_times ? span_ns : UNMEASURED,
+        .idle_ns = step->has_times ? span_ns - step->busy_ns : UNMEASURED,
+        .timed = step->timed,
+    };
+}
+
+static void summary_add_steps(struct summary *summary, const struct recording *recording)
+{
+    VECTOR_EACH (step, recording->ordered_steps) {
+        if (!(*step)->selected)
+            continue;
+        summary_add_step(summary, *step);
+        if (summary->chosen.kind == BY_STEP)
+            summary_list_step(summary, *step, recording->process.pid);
+    }
+}
+
+/* Numbers the pairs of layer and kernel: a check speaks for a pair, whatever the stack. */
+static uint32_t site_pair(struct index *pairs, struct site site)
+{
+    site.stack = 0;
+    return index_add(pairs, &site, sizeof site);
+}
+
+/* One flag for each site. */
+static bool *recording_checked_sites(struct recording *recording)
+{
+    const struct site *sites = recording->sites.items;
+    bool *checked = memory_zeroed(recording->sites.count, sizeof *checked);
+    struct index pairs = {0};
+    VECTOR_EACH (check, recording->checks) {
+        size_t count;
+        const struct call_site *calls = recording_call_sites(recording, check->call, &count);
+        for (size_t i = 0; i < count && recording_step(recording, check->step)->selected; i++)
+            site_pair(&pairs, sites[calls[i].site]);
+    }
+    size_t checked_pairs = pairs.keys.count;
+    for (size_t i = 0; i < recording->sites.count; i++)
+        checked[i] = site_pair(&pairs, sites[i]) < checked_pairs;
+    index_free(&pairs);
+    return checked;
+}
+
+static void summary_add_times(struct summary *summary, struct recording *recording)
+{
+    bool *checked = recording_checked_sites(recording);
+    VECTOR_EACH (interval, recording->intervals) {
+        const struct step *step = &recording->steps.items[interval->step];
+        if (!step->timed)
+            continue;
+        summary->busy_ns += interval->share_ns;
+        summary->groups.items[step->group].busy_ns += interval->share_ns;
+        summary->named_ns += recording->sites.items[interval->site].layer ? interval->share_ns : 0;
+        summary->checked_ns += checked[interval->site] ? interval->share_ns : 0;
+    }
+    free(checked);
+}
+
+static void summary_add_check(struct summary *summary, const struct recording *recording,
+                              const struct trace_check *record)
+{
+    struct check check = {
+        .record = *record,
+        .layer = summary_string(summary, recording, record->layer),
+        .function = summary_string(summary, recording, record->function),
+        .input_type = summary_string(summary, recording, record->input_type),
+        .output_type = summary_string(summary, recording, record->output_type),
+        .compute_type = summary_string(summary, recording, record->compute_type),
+        .epilogue = summary_string(summary, recording, record->epilogue),
+    };
+    *VECTOR_PUSH(summary->checks) = check;
+}
+
+static void summary_add_skip(struct summary *summary, const struct recording *recording,
+                             const struct trace_skip *skip)
+{
+    const char *reason = summary_string(summary, recording, skip->reason);
+    const char *layer = summary_string(summary, recording, skip->layer);
+    const uintptr_t key[] = {skip->feature, (uintptr_t)reason, (uintptr_t)layer};
+    uint32_t number = index_add(&summary->skipped_index, key, sizeof key);
+    if (number == summary->skipped.count)
+        *VECTOR_PUSH(summary->skipped) = (struct skipped){skip->feature, reason, layer, 0};
+    summary->skipped.items[number].count += skip->count;
+}
+
+static void summary_add_note(struct summary *summary, const char *text)
+{
+    text = index_intern(&summary->note_index, text);
+    if (summary->note_index.keys.count > summary->notes.count)
+        *VECTOR_PUSH(summary->notes) = text;
+}
+
+static void summary_add_findings(struct summary *summary, struct recording *recording)
+{
+    VECTOR_EACH (check, recording->checks)
+        if (recording_step(recording, check->step)->selected)
+            summary_add_check(summary, recording, check);
+    VECTOR_EACH (skip, recording->skips)
+        if (skip->feature <= TRACE_CACHE && recording_step(recording, skip->step)->selected)
+            summary_add_skip(summary, recording, skip);
+    VECTOR_EACH (note, recording->notes)
+        summary_add_note(summary, trace_reader_string(recording->reader, *note));
+}
+
+static void summary_add_recording(struct summary *summary, struct recording *recording)
+{
+    summary_group_steps(summary, recording);
+    steps_choose(recording, &summary->at, summary->groups.count);
+    timeline_account(recording);
+
+    if (recording->has_process)
+        summary_add_process(summary, recording);
+    summary_add_counts(summary, recording);
+    summary_add_steps(summary, recording);
+    summary_add_times(summary, recording);
+    summary_add_findings(summary, recording);
+    view_add(&summary->layers, recording);
+    if (summary->chosen.kind == BY_KERNEL || summary->chosen.kind == BY_STACK)
+        view_add(&summary->chosen, recording);
+}
+
+void summary_add(struct summary *summary, const char *path)
+{
+    struct recording recording;
+    recording_load(&recording, path);
+    const char *error = trace_reader_error(recording.reader);
+    summary->complete &= trace_reader_state(recording.reader) == TRACE_COMPLETE;
+    if (!error || recording.records)
+        summary_add_recording(summary, &recording);
+    if (error) {
+        char *problem = string_format("%s: %s", path, error);
+        *VECTOR_PUSH(summary->problems) = index_intern(&summary->strings, problem);
+        free(problem);
+    }
+    recording_free(&recording);
+}
+
+uint64_t summary_selected_steps(const struct summary *summary)
+{
+    uint64_t steps = 0;
+    VECTOR_EACH (group, summary->groups)
+        steps += group->steps;
+    return steps;
+}
+
+void summary_free(struct summary *summary)
+{
+    VECTOR_EACH (group, summary->groups)
+        free(group->spans_ns.items);
+    VECTOR_EACH (process, summary->processes)
+        free(process->devices.items);
+    view_free(&summary->layers);
+    view_free(&summary->chosen);
+    free(summary->groups.items);
+    free(summary->steps.items);
+    free(summary->processes.items);
+    free(summary->checks.items);
+    free(summary->skipped.items);
+    free(summary->notes.items);
+    free(summary->problems.items);
+    index_free(&summary->strings);
+    index_free(&summary->group_index);
+    index_free(&summary->skipped_index);
+    index_free(&summary->note_index);
+}

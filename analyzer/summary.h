@@ -1,0 +1,67 @@
+/* All that a report says, gathered from one trace after another. The table and the JSON are both
+ * drawn from it. Its strings are the trace's own bytes, not yet escaped, and may be null. */
+#ifndef KSHIM_ANALYZER_SUMMARY_H
+#define KSHIM_ANALYZER_SUMMARY_H
+
+#include "analyzer/view.h"
+#include "traces/settings.h"
+
+struct device {
+    struct trace_device record;
+    const char *name;
+};
+
+struct process {
+    uint64_t pid;
+    const char *program, *command, *host;
+    VECTOR(struct device) devices;
+};
+
+struct check {
+    struct trace_check record;
+    const char *layer, *function, *input_type, *output_type, *compute_type, *epilogue;
+};
+
+struct skipped {
+    uint32_t feature;
+    const char *reason, *layer;
+    uint64_t count;
+};
+
+struct step_row {
+    struct trace_step record;
+    const char *variant;
+    uint64_t pid, kernels, wall_ns, idle_ns;
+    bool timed;
+};
+
+struct summary {
+    struct step_selector at;
+    uint64_t traces; /* that had anything to give */
+    bool complete;
+    bool asked_shadow, asked_cache, has_checks, has_samples; /* in any step, selected or not */
+    uint64_t dropped, kernels, copies, memsets, allocations;
+    uint64_t hooked_kernels, cupti_kernels, unhooked_kernels;
+
+    /* Over the timed steps. */
+    uint64_t timed_steps, busy_ns, idle_ns, named_ns, checked_ns, untimed_kernels;
+
+    group_list groups;
+    struct view layers;
+    struct view chosen;            /* by --by; it has rows only for kernels and stacks */
+    VECTOR(struct step_row) steps; /* only for --by step */
+    VECTOR(struct process) processes;
+    VECTOR(struct check) checks;
+    VECTOR(struct skipped) skipped;
+    string_list notes;
+    string_list problems; /* one line for each trace that was damaged or refused */
+    struct index strings, group_index, skipped_index, note_index;
+};
+
+void summary_init(struct summary *summary, enum view_kind by, const struct step_selector *at);
+void summary_add(struct summary *summary, const char *path);
+void summary_free(struct summary *summary);
+
+uint64_t summary_selected_steps(const struct summary *summary);
+
+#endif

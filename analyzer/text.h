@@ -1,0 +1,41 @@
+/* Text for people. Names in a trace are any bytes at all, so they pass through here on their way
+ * out. Functions that return `char *` return a new string. */
+#ifndef KSHIM_ANALYZER_TEXT_H
+#define KSHIM_ANALYZER_TEXT_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#define TEXT_COLUMNS 100
+
+/* Valid UTF-8: bytes that are not become \xNN. */
+char *text_repair(const char *text);
+
+/* Safe on a terminal: so do control characters, and those that hide or reorder text. */
+char *text_escape(const char *text);
+
+/* These take escaped text, and count in columns. */
+size_t text_width(const char *text);
+char *text_elide(const char *text, size_t width); /* takes out of the middle */
+
+/* Escapes the text, then prints it in exactly `width` columns. */
+void text_print_cell(const char *text, size_t width);
+
+/* Escapes the result, and prints it as a paragraph that fits the columns. */
+__attribute__((format(printf, 2, 3))) void text_print_line(size_t indent, const char *format, ...);
+
+/* Small enough to return by value, and so to use inside a call to printf. */
+struct figure {
+    char text[32];
+};
+
+/* UINT64_MAX, which stands for what was not measured, comes out as "-". */
+struct figure figure_count(uint64_t count);
+struct figure figure_duration(uint64_t ns);
+struct figure figure_share(uint64_t part, uint64_t whole);
+struct figure figure_error(double error);
+
+/* "s", unless there is exactly one. */
+const char *plural(uint64_t count);
+
+#endif

@@ -1,0 +1,295 @@
+#include "analyzer/view.h"
+
+#include "analyzer/demangle.h"
+#include "analyzer/symbols.h"
+
+#include <stdlib.h>
+
+/* One recording on its way into a view. */
+struct merge {
+    struct view *view;
+    struct recording *recording;
+    struct symbols *symbols;
+    uint32_t *site_rows;
+};
+
+/* One row's samples in one step. */
+struct replay_sum {
+    uint32_t row, step;
+    uint64_t launches, kernels;
+    uint64_t sampled[CACHE_STATES], sampled_kernels[CACHE_STATES], total_ns[CACHE_STATES];
+};
+
+struct replay_sums {
+    struct index index;
+    VECTOR(struct replay_sum) sums;
+};
+
+static const char *const transfer_names[] = {
+    [TRACE_UPLOAD] = "(upload)",
+    [TRACE_DOWNLOAD] = "(download)",
+    [TRACE_COPY] = "(copy)",
+    [TRACE_MEMSET] = "(memset)",
+};
+
+const char *view_kind_name(enum view_kind kind)
+{
+    static const char *const names[] = {
+        [BY_LAYER] = "layer", [BY_KERNEL] = "kernel", [BY_STEP] = "step", [BY_STACK] = "stack"};
+    return names[kind];
+}
+
+/* `identity` tells the row from others that are named the same way. */
+static uint32_t view_add_row(struct view *view, enum named_by named_by, const char *identity)
+{
+    identity = index_intern(&view->strings, identity);
+    const uintptr_t key[] = {named_by, (uintptr_t)identity};
+    uint32_t number = index_add(&view->row_index, key, sizeof key);
+    if (number < view->rows.count)
+        return number;
+    struct row *row = VECTOR_PUSH(view->rows);
+    *row = (struct row){.name = identity, .named_by = named_by};
+    if (named_by == NAMED_BY_KERNEL) {
+        char *name = demangle_full(identity);
+        row->name = index_intern(&view->strings, name);
+        row->symbol = identity;
+        free(name);
+    }
+    return number;
+}
+
+/* The row is named after the innermost frame that is the program's own. */
+static void row_name_frames(struct row *row, struct merge *merge, const struct trace_stack *stack)
+{
+    row->name = NULL;
+    for (uint32_t i = 0; i < stack->depth; i++) {
+        const char *frame = symbols_describe(merge->symbols, &stack->frames[i]);
+        *VECTOR_PUSH(row->frames) = frame = index_intern(&merge->view->strings, frame);
+        if (!row->name && !symbols_is_cuda(merge->symbols, &stack->frames[i]))
+            row->name = frame;
+    }
+    if (!row->name && row->frames.count)
+        row->name = row->frames.items[0];
+}
+
+static uint32_t merge_add_stack_row(struct merge *merge, trace_id id)
+{
+    const struct trace_stack *stack = trace_reader_stack(merge->recording->reader, id);
+    if (!stack || !stack->depth)
+        return view_add_row(merge->view, NAMED_BY_NONE, "(no stack)");
+    char *identity = symbols_identify(merge->symbols, stack);
+    uint32_t number = view_add_row(merge->view, NAMED_BY_STACK, identity);
+    free(identity);
+    if (!merge->view->rows.items[number].frames.count)
+        row_name_frames(&merge->view->rows.items[number], merge, stack);
+    return number;
+}
+
+static uint32_t merge_add_site_row(struct merge *merge, const struct site *site)
+{
+    struct view *view = merge->view;
+    const struct trace_reader *reader = merge->recording->reader;
+    if (site == &merge->recording->sites.items[UNHOOKED_SITE])
+        return view_add_row(view, NAMED_BY_NONE, "(not intercepted)");
+    if (view->kind == BY_STACK)
+        return merge_add_stack_row(merge, site->stack);
+    if (view->kind == BY_LAYER && site->layer)
+        return view_add_row(view, NAMED_BY_CHECKPOINT, trace_reader_string(reader, site->layer));
+    if (site->kind != TRACE_KERNEL)
+        return view_add_row(view, NAMED_BY_NONE, transfer_names[site->kind]);
+    if (!site->name)
+        return view_add_row(view, NAMED_BY_NONE, "(unnamed kernel)");
+    return view_add_row(view, NAMED_BY_KERNEL, trace_reader_string(reader, site->name));
+}
+
+static struct row *merge_site_row(const struct merge *merge, uint32_t site)
+{
+    return &merge->view->rows.items[merge->site_rows[site]];
+}
+
+static struct cell *merge_count_in(struct merge *merge, struct row *row, const struct step *step)
+{
+    struct cell *cell = row_add_cell(row, step->group);
+    if (!cell->order)
+        cell->order = ++merge->view->latest_order;
+    if (!row->order)
+        row->order = cell->order;
+    row->listed = true;
+    return cell;
+}
+
+static void merge_launches(struct merge *merge)
+{
+    VECTOR_EACH (launch, merge->recording->launches) {
+        const struct step *step = &merge->recording->steps.items[launch->step];
+        struct row *row = merge_site_row(merge, launch->site);
+        row->total_launches++;
+        row->listed |= step->selected && merge->view->kind != BY_LAYER;
+        if (!step->counted)
+            continue;
+        struct cell *cell = merge_count_in(merge, row, step);
+        cell->launches++;
+        cell->untimed_launches += !launch->timed;
+    }
+}
+
+static void merge_times(struct merge *merge)
+{
+    merge_site_row(merge, UNHOOKED_SITE)->total_launches += merge->recording->unhooked.count;
+    VECTOR_EACH (interval, merge->recording->intervals) {
+        const struct step *step = &merge->recording->steps.items[interval->step];
+        if (!step->timed)
+            continue;
+        struct cell *cell = merge_count_in(merge, merge_site_row(merge, interval->site), step);
+        cell->time_ns += interval->share_ns;
+        cell->launches += interval->site == UNHOOKED_SITE;
+    }
+}
+
+/* The row of a checked call that launched nothing, or whose launches were dropped. */
+static struct row *merge_add_check_row(struct merge *merge, const struct trace_check *check)
+{
+    struct view *view = merge->view;
+    const char *layer = trace_reader_string(merge->recording->reader, check->layer);
+    const char *function = trace_reader_string(merge->recording->reader, check->function);
+    uint32_t number = layer && view->kind == BY_LAYER
+                          ? view_add_row(view, NAMED_BY_CHECKPOINT, layer)
+                          : view_add_row(view, NAMED_BY_NONE, function ? function : "(call)");
+    return &view->rows.items[number];
+}
+
+static void row_add_check(struct row *row, const struct trace_check *check)
+{
+    errors_add(&row->errors, check);
+    row->listed = true;
+}
+
+static void merge_check(struct merge *merge, const struct trace_check *check)
+{
+    size_t count;
+    const struct call_site *sites = recording_call_sites(merge->recording, check->call, &count);
+    if (!count)
+        row_add_check(merge_add_check_row(merge, check), check);
+    for (size_t i = 0; i < count; i++) {
+        struct row *row = merge_site_row(merge, sites[i].site);
+        size_t first = 0;
+        while (merge_site_row(merge, sites[first].site) != row)
+            first++;
+        if (first == i)
+            row_add_check(row, check);
+    }
+}
+
+static void merge_skip(struct merge *merge, const struct trace_skip *skip)
+{
+    struct view *view = merge->view;
+    const char *reason = trace_reader_string(merge->recording->reader, skip->reason);
+    const char *layer = trace_reader_string(merge->recording->reader, skip->layer);
+    reason = index_intern(&view->strings, reason ? reason : "no reason given");
+    size_t count;
+    const struct call_site *sites = recording_call_sites(merge->recording, skip->call, &count);
+    for (size_t i = 0; i < count; i++)
+        merge_site_row(merge, sites[i].site)->unchecked = reason;
+    if (layer && view->kind == BY_LAYER) {
+        uint32_t number = view_add_row(view, NAMED_BY_CHECKPOINT, layer);
+        view->rows.items[number].unchecked = reason;
+    }
+}
+
+static struct replay_sum *merge_sum_for(const struct merge *merge, struct replay_sums *all,
+                                        const struct launch *launch)
+{
+    const uint32_t key[] = {merge->site_rows[launch->site], launch->step};
+    uint32_t number = index_add(&all->index, key, sizeof key);
+    if (number == all->sums.count)
+        *VECTOR_PUSH(all->sums) = (struct replay_sum){.row = key[0], .step = key[1]};
+    return &all->sums.items[number];
+}
+
+static bool merge_is_kernel(const struct merge *merge, const struct launch *launch)
+{
+    return merge->recording->sites.items[launch->site].kind == TRACE_KERNEL;
+}
+
+/* A sum that lacks one of the row's kernels would pass for a faster layer, so it is not kept. */
+static void merge_replay_sum(struct merge *merge, const struct replay_sum *sum)
+{
+    const struct step *step = &merge->recording->steps.items[sum->step];
+    struct row *row = &merge->view->rows.items[sum->row];
+    if (!step->selected || (!sum->sampled[TRACE_COLD] && !sum->sampled[TRACE_HOT]))
+        return;
+    struct cell *cell = row_add_cell(row, step->group);
+    row->listed = true;
+    *VECTOR_PUSH(cell->replay_launches) = sum->launches;
+    for (size_t state = 0; state < CACHE_STATES; state++)
+        if (sum->sampled[state] && sum->sampled_kernels[state] == sum->kernels)
+            *VECTOR_PUSH(cell->replay_ns[state]) = sum->total_ns[state];
+}
+
+static void merge_replays(struct merge *merge)
+{
+    struct replay_sums all = {0};
+    VECTOR_EACH (launch, merge->recording->launches) {
+        if (!merge->recording->steps.items[launch->step].sampled)
+            continue;
+        struct replay_sum *sum = merge_sum_for(merge, &all, launch);
+        sum->launches++;
+        sum->kernels += merge_is_kernel(merge, launch);
+    }
+    VECTOR_EACH (replay, merge->recording->replays) {
+        struct replay_sum *sum = merge_sum_for(merge, &all, replay->launch);
+        sum->sampled[replay->state]++;
+        sum->sampled_kernels[replay->state] += merge_is_kernel(merge, replay->launch);
+        sum->total_ns[replay->state] += replay->duration_ns;
+    }
+    VECTOR_EACH (sum, all.sums)
+        merge_replay_sum(merge, sum);
+    free(all.sums.items);
+    index_free(&all.index);
+}
+
+void view_add(struct view *view, struct recording *recording)
+{
+    struct merge merge = {view, recording, symbols_open(recording->reader),
+                          memory_zeroed(recording->sites.count, sizeof *merge.site_rows)};
+    for (size_t i = 0; i < recording->sites.count; i++)
+        merge.site_rows[i] = merge_add_site_row(&merge, &recording->sites.items[i]);
+    merge_launches(&merge);
+    merge_times(&merge);
+    merge_replays(&merge);
+    VECTOR_EACH (check, recording->checks)
+        if (recording_step(recording, check->step)->selected)
+            merge_check(&merge, check);
+    VECTOR_EACH (skip, recording->skips)
+        if (skip->feature == TRACE_SHADOW && recording_step(recording, skip->step)->selected)
+            merge_skip(&merge, skip);
+    symbols_close(merge.symbols);
+    free(merge.site_rows);
+}
+
+void view_free(struct view *view)
+{
+    VECTOR_EACH (row, view->rows)
+        row_free(row);
+    free(view->rows.items);
+    index_free(&view->row_index);
+    index_free(&view->strings);
+}
+
+static int row_compare(const void *left, const void *right)
+{
+    const struct row *a = *(const struct row *const *)left, *b = *(const struct row *const *)right;
+    if (a->order == b->order)
+        return COMPARE(a, b);
+    return a->order && b->order ? COMPARE(a->order, b->order) : COMPARE(b->order, a->order);
+}
+
+row_list view_list(const struct view *view)
+{
+    row_list list = {0};
+    VECTOR_EACH (row, view->rows)
+        if (row->listed)
+            *VECTOR_PUSH(list) = row;
+    VECTOR_SORT(list, row_compare);
+    return list;
+}
