@@ -17,3 +17,17 @@ target_link_libraries(standin_cuda PRIVATE m)
 
 standin_library(standin_cupti cupti ${cuda_major} cupti.c)
 target_link_libraries(standin_cupti PRIVATE standin_cuda)
+
+# A file of CUPTI's name with none of its functions. It hides the toolkit's real copy.
+file(CONFIGURE OUTPUT empty.c CONTENT "int not_cupti;\n")
+standin_library(standin_not_cupti cupti ${cuda_major} ${CMAKE_CURRENT_BINARY_DIR}/empty.c)
+set_target_properties(standin_not_cupti PROPERTIES LIBRARY_OUTPUT_DIRECTORY not_cupti)
+
+math(EXPR older_major "${cuda_major} - 1")
+standin_library(standin_cublas cublas ${cuda_major} cublas.c)
+standin_library(standin_older_cublas cublas ${older_major} cublas.c)
+set_target_properties(standin_older_cublas PROPERTIES LIBRARY_OUTPUT_DIRECTORY older)
+foreach(target standin_cublas standin_older_cublas)
+  target_link_libraries(${target} PRIVATE standin_cuda)
+  target_link_options(${target} PRIVATE -Wl,--default-symver)
+endforeach()
