@@ -3,7 +3,8 @@
 
 __device__ inline comparison compare_element(const compare_args &args, uint64_t at)
 {
-    double output = matrix_load(args.output, at / args.m / args.n, at % args.m, at / args.m % args.n);
+    double output =
+        matrix_load(args.output, at / args.m / args.n, at % args.m, at / args.m % args.n);
     double reference = reinterpret_cast<const double *>(args.reference)[at];
     double rounded = element_round(args.output.type, reference);
     bool same = output == rounded || (isnan(output) && isnan(rounded));
@@ -25,7 +26,8 @@ __device__ inline comparison compare_element(const compare_args &args, uint64_t 
     one.max_abs = error;
     one.max_abs_at = at;
     one.max_ulp = error / ulp;
-    one.beyond_bound = error > ulp + args.slack * reinterpret_cast<const float *>(args.magnitude)[at];
+    one.beyond_bound =
+        error > ulp + args.slack * reinterpret_cast<const float *>(args.magnitude)[at];
     return one;
 }
 

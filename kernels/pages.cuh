@@ -56,8 +56,9 @@ extern "C" __global__ void kshim_pages_copy(const pages_args args)
     uint64_t from = mine.address[args.save ? (uint32_t)PAGE_LIVE : args.saved];
     uint64_t to = mine.address[args.save ? args.saved : (uint32_t)PAGE_LIVE];
     uint32_t bytes = mine.bytes, words = pages_words(from | to, bytes);
+    /* Streaming loads, so that an undo pushes little of a hot kernel's data out of the cache. */
     for (uint32_t i = threadIdx.x; i < words; i += PAGES_THREADS)
-        reinterpret_cast<ulonglong2 *>(to)[i] = reinterpret_cast<const ulonglong2 *>(from)[i];
+        reinterpret_cast<ulonglong2 *>(to)[i] = __ldcs(reinterpret_cast<ulonglong2 *>(from) + i);
     for (uint32_t i = words * 16 + threadIdx.x; i < bytes; i += PAGES_THREADS)
         reinterpret_cast<uint8_t *>(to)[i] = reinterpret_cast<const uint8_t *>(from)[i];
 }

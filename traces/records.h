@@ -136,9 +136,9 @@ struct trace_check {
     uint64_t call;
     uint64_t step;
     trace_id layer;
-    trace_id function;                             /* "cublasGemmEx" */
+    trace_id function;                              /* "cublasGemmEx" */
     trace_id input_type, output_type, compute_type; /* "bf16", "tf32" */
-    trace_id epilogue;                             /* "bias+gelu"; 0 for none */
+    trace_id epilogue;                              /* "bias+gelu"; 0 for none */
     uint64_t m, n, k, batch;
     double error_squares, reference_squares; /* relative L2 is the root of their ratio */
     double max_abs, max_ulp;

@@ -17,7 +17,8 @@ struct trace_writer_options {
 
 /* Creates `path`, which must not exist, for its owner alone, and writes the header. Returns null
  * with errno set on failure. */
-struct trace_writer *trace_writer_open(const char *path, const struct trace_writer_options *options);
+struct trace_writer *trace_writer_open(const char *path,
+                                       const struct trace_writer_options *options);
 
 /* Copies one record. Any thread may call it. Launches, times, samples and memory records are
  * dropped and counted when the writer is too far behind. */

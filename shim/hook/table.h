@@ -23,9 +23,10 @@ HOOK2(cuGraphLaunch, _ptsz, (CUgraphExec exec, CUstream s), (exec, s), .kind = C
 /* Copies: each comes in a form that waits and one that takes a stream. */
 #define UNWRAP(...) __VA_ARGS__
 #define TRANSFER(name, version, params, args, ...) \
-    HOOK2(name##version, _ptds, params, args, .blocking = true, __VA_ARGS__) \
+    HOOK2(name##version, _ptds, params, args, __VA_ARGS__) \
     HOOK2(name##Async##version, _ptsz, (UNWRAP params, CUstream s), (UNWRAP args, s), .stream = s, __VA_ARGS__)
 #define COPY(way) .kind = CALL_COPY, .direction = (way)
+#define SHAPED_DIRECTION(p) launch_direction((p) && (p)->srcMemoryType == CU_MEMORYTYPE_HOST, (p) && (p)->dstMemoryType == CU_MEMORYTYPE_HOST)
 
 TRANSFER(cuMemcpy, , (CUdeviceptr to, CUdeviceptr from, size_t n), (to, from, n), COPY(TRACE_COPY), .address = to, .source = from, .bytes = n)
 TRANSFER(cuMemcpyHtoD, _v2, (CUdeviceptr to, const void *from, size_t n), (to, from, n), COPY(TRACE_UPLOAD), .address = to, .bytes = n)
@@ -37,7 +38,7 @@ TRANSFER(cuMemcpyAtoH, _v2, (void *to, CUarray from, size_t at, size_t n), (to, 
 TRANSFER(cuMemcpy2D, _v2, (const CUDA_MEMCPY2D *p), (p), COPY(SHAPED_DIRECTION(p)), .bytes = p ? p->WidthInBytes * p->Height : 0)
 TRANSFER(cuMemcpy3D, _v2, (const CUDA_MEMCPY3D *p), (p), COPY(SHAPED_DIRECTION(p)), .bytes = p ? p->WidthInBytes * p->Height * p->Depth : 0)
 TRANSFER(cuMemcpy3DPeer, , (const CUDA_MEMCPY3D_PEER *p), (p), COPY(SHAPED_DIRECTION(p)), .bytes = p ? p->WidthInBytes * p->Height * p->Depth : 0)
-HOOK2(cuMemcpy2DUnaligned_v2, _ptds, (const CUDA_MEMCPY2D *p), (p), COPY(SHAPED_DIRECTION(p)), .blocking = true, .bytes = p ? p->WidthInBytes * p->Height : 0)
+HOOK2(cuMemcpy2DUnaligned_v2, _ptds, (const CUDA_MEMCPY2D *p), (p), COPY(SHAPED_DIRECTION(p)), .bytes = p ? p->WidthInBytes * p->Height : 0)
 HOOK2(cuMemcpyDtoA_v2, _ptds, (CUarray to, size_t at, CUdeviceptr from, size_t n), (to, at, from, n), COPY(TRACE_COPY), .bytes = n)
 HOOK2(cuMemcpyAtoD_v2, _ptds, (CUdeviceptr to, CUarray from, size_t at, size_t n), (to, from, at, n), COPY(TRACE_COPY), .address = to, .bytes = n)
 HOOK2(cuMemcpyAtoA_v2, _ptds, (CUarray to, size_t to_at, CUarray from, size_t from_at, size_t n), (to, to_at, from, from_at, n), COPY(TRACE_COPY), .bytes = n)
@@ -64,13 +65,13 @@ MEMSETS(32, unsigned)
 
 /* Work in a stream that is never replayed */
 #define STREAM_VALUE(name, type) \
-    HOOK2(name, _ptsz, (CUstream s, CUdeviceptr at, type v, unsigned flags), (s, at, v, flags), .kind = CALL_OPAQUE, .stream = s) \
-    HOOK2(name##_v2, _ptsz, (CUstream s, CUdeviceptr at, type v, unsigned flags), (s, at, v, flags), .kind = CALL_OPAQUE, .stream = s)
+    HOOK2(cuStream##name, _ptsz, (CUstream s, CUdeviceptr at, type v, unsigned flags), (s, at, v, flags), .kind = CALL_OPAQUE, .stream = s) \
+    HOOK2(cuStream##name##_v2, _ptsz, (CUstream s, CUdeviceptr at, type v, unsigned flags), (s, at, v, flags), .kind = CALL_OPAQUE, .stream = s)
 
-STREAM_VALUE(cuStreamWaitValue32, cuuint32_t)
-STREAM_VALUE(cuStreamWaitValue64, cuuint64_t)
-STREAM_VALUE(cuStreamWriteValue32, cuuint32_t)
-STREAM_VALUE(cuStreamWriteValue64, cuuint64_t)
+STREAM_VALUE(WaitValue32, cuuint32_t)
+STREAM_VALUE(WaitValue64, cuuint64_t)
+STREAM_VALUE(WriteValue32, cuuint32_t)
+STREAM_VALUE(WriteValue64, cuuint64_t)
 HOOK2(cuStreamBatchMemOp, _ptsz, (CUstream s, unsigned n, void *ops, unsigned flags), (s, n, ops, flags), .kind = CALL_OPAQUE, .stream = s)
 HOOK2(cuStreamBatchMemOp_v2, _ptsz, (CUstream s, unsigned n, void *ops, unsigned flags), (s, n, ops, flags), .kind = CALL_OPAQUE, .stream = s)
 HOOK2(cuLaunchHostFunc, _ptsz, (CUstream s, CUhostFn fn, void *data), (s, fn, data), .kind = CALL_OPAQUE, .stream = s)
@@ -148,7 +149,7 @@ HOOK(cuInit, (unsigned flags), (flags), .kind = CALL_INIT)
 HOOK(cuStreamDestroy_v2, (CUstream s), (s), .kind = CALL_DESTROY_STREAM, .stream = s)
 HOOK(cuModuleUnload, (CUmodule m), (m), .kind = CALL_UNLOAD)
 HOOK(cuLibraryUnload, (CUlibrary l), (l), .kind = CALL_UNLOAD)
-HOOK(cuCtxDestroy_v2, (CUcontext c), (c), .kind = CALL_DESTROY_CONTEXT, .context = c)
+HOOK(cuCtxDestroy_v2, (CUcontext c), (c), .kind = CALL_DESTROY_CONTEXT, .destroyed = c)
 HOOK(cuDevicePrimaryCtxRelease, (CUdevice d), (d), .kind = CALL_DESTROY_CONTEXT)
 HOOK(cuDevicePrimaryCtxRelease_v2, (CUdevice d), (d), .kind = CALL_DESTROY_CONTEXT)
 HOOK(cuDevicePrimaryCtxReset, (CUdevice d), (d), .kind = CALL_DESTROY_CONTEXT)

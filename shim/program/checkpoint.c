@@ -12,7 +12,11 @@
 #define MAX_HEADER_BYTES 100000000 /* the format's own limit */
 
 /* The header is {name: {"dtype": type, "shape": [...], "data_offsets": [begin, end]}, ...}. */
-enum depth { IN_FILE = 1, IN_TENSOR, IN_LIST };
+enum depth {
+    IN_FILE = 1,
+    IN_TENSOR,
+    IN_LIST
+};
 
 struct reading {
     int file;
@@ -53,8 +57,8 @@ static const char *tensor_finish(const struct reading *reading)
         return "a tensor lacks its type or offsets";
     if (begin > end || end > reading->data_bytes)
         return "a tensor lies outside the file";
-    struct checkpoint_tensor tensor = {reading->name, reading->type, reading->elements, end - begin,
-                                       {0}};
+    struct checkpoint_tensor tensor = {
+        reading->name, reading->type, reading->elements, end - begin, {0}};
     size_t size = MIN(tensor.bytes, sizeof tensor.head);
     if (pread(reading->file, tensor.head, size, (off_t)(reading->data_start + begin)) !=
         (ssize_t)size)

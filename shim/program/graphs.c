@@ -48,8 +48,9 @@ static void node_clear(struct graph_node *node)
 
 static void kernel_take(struct graph_node *node, const CUDA_KERNEL_NODE_PARAMS_v2 *p)
 {
-    CUlaunchConfig config = {p->gridDimX,  p->gridDimY,       p->gridDimZ, p->blockDimX, p->blockDimY,
-                             p->blockDimZ, p->sharedMemBytes, NULL,        NULL,         0};
+    CUlaunchConfig config = {
+        p->gridDimX,  p->gridDimY,       p->gridDimZ, p->blockDimX, p->blockDimY,
+        p->blockDimZ, p->sharedMemBytes, NULL,        NULL,         0};
     launch_init_kernel(&node->launch, p->func ? p->func : (CUfunction)p->kern, &config, false,
                        p->kernelParams, p->extra);
 }
@@ -77,7 +78,8 @@ static void node_read(struct graph_node *node, CUgraphNode handle)
         kernel_read(node, handle);
     } else if (type == CU_GRAPH_NODE_TYPE_MEMCPY) {
         cu.GraphMemcpyNodeGetParams(handle, &copy);
-        node->launch.kind = SHAPED_DIRECTION(&copy);
+        node->launch.kind = launch_direction(copy.srcMemoryType == CU_MEMORYTYPE_HOST,
+                                             copy.dstMemoryType == CU_MEMORYTYPE_HOST);
         node->launch.bytes = copy.WidthInBytes * copy.Height * copy.Depth;
     } else if (type == CU_GRAPH_NODE_TYPE_MEMSET) {
         cu.GraphMemsetNodeGetParams(handle, &set);

@@ -95,6 +95,8 @@ struct trace_launch launch_describe(const struct launch *launch)
         .id = launch->id,
         .kind = launch->kind,
         .bytes = launch->bytes,
+        .layer = launch->layer,
+        .named_by = launch->layer ? TRACE_NAMED_BY_CHECKPOINT : TRACE_UNNAMED,
         .name = launch->kernel ? launch->kernel->name : 0,
         .grid = {config->gridDimX, config->gridDimY, config->gridDimZ},
         .block = {config->blockDimX, config->blockDimY, config->blockDimZ},

@@ -7,6 +7,7 @@
 struct launch {
     enum trace_launch_kind kind;
     uint64_t id; /* in the trace */
+    trace_id layer;
 
     /* A kernel. `kernel` is null if the driver would not describe it. */
     struct kernel *kernel;
@@ -19,12 +20,6 @@ struct launch {
     uint64_t address, source, bytes;
     uint32_t value, element_bytes;
 };
-
-/* The direction of a 2D or 3D copy, from a pointer to any of their descriptions. */
-#define SHAPED_DIRECTION(copy)                                                                     \
-    ((copy) ? launch_direction((copy)->srcMemoryType == CU_MEMORYTYPE_HOST,                        \
-                               (copy)->dstMemoryType == CU_MEMORYTYPE_HOST)                        \
-            : TRACE_COPY)
 
 static inline enum trace_launch_kind launch_direction(bool from_host, bool to_host)
 {

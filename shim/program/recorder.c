@@ -129,7 +129,8 @@ static bool path_choose(unsigned attempt)
         length = snprintf(path, PATH_MAX, "%.*s.%d", (int)stem, config.output, getpid());
         attempt--;
     } else {
-        length = snprintf(path, PATH_MAX, "kshim.%.64s.%d", program_invocation_short_name, getpid());
+        length =
+            snprintf(path, PATH_MAX, "kshim.%.64s.%d", program_invocation_short_name, getpid());
     }
     if (attempt && length < PATH_MAX)
         length += snprintf(path + length, PATH_MAX - length, ".%u", attempt);

@@ -16,7 +16,7 @@ struct tensor_use {
 struct tensor {
     struct tensor *next;
     uint64_t elements;
-    uint64_t address, bytes;            /* where it was last found on the GPU */
+    uint64_t address, bytes;             /* where it was last found on the GPU */
     struct tensor_use plain, as_operand; /* the second is in a library's matrix product */
     trace_id layer_id;
     char layer[]; /* its name, less .weight or .bias */

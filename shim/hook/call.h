@@ -1,0 +1,69 @@
+/* One of the program's driver calls, as its wrapper describes it to the dispatcher. */
+#ifndef KSHIM_SHIM_HOOK_CALL_H
+#define KSHIM_SHIM_HOOK_CALL_H
+
+#include "shim/program/allocations.h"
+#include "shim/program/graphs.h"
+
+enum call_kind {
+    CALL_INIT,
+    CALL_LOOKUP,
+    CALL_KERNEL,
+    CALL_COPY,
+    CALL_MEMSET,
+    CALL_GRAPH,
+    CALL_OPAQUE, /* other work in a stream */
+    CALL_WAIT,
+    CALL_BARRIER, /* it only has to close the window */
+    CALL_ALLOCATE,
+    CALL_FREE,
+    CALL_BACKING,
+    CALL_RELEASE_BACKING,
+    CALL_EXPORT,
+    CALL_MEMORY_QUERY,
+    CALL_SURFACE,
+    CALL_BEGIN_CAPTURE,
+    CALL_END_CAPTURE,
+    CALL_INSTANTIATE,
+    CALL_UPDATE_GRAPH,
+    CALL_UPDATE_NODE,
+    CALL_ENABLE_NODE,
+    CALL_DESTROY_GRAPH,
+    CALL_DESTROY_STREAM,
+    CALL_UNLOAD,
+    CALL_DESTROY_CONTEXT,
+};
+
+struct call {
+    enum call_kind kind;
+    bool per_thread; /* a null stream is the thread's own */
+    CUstream stream;
+
+    CUfunction function;
+    const CUlaunchConfig *config;
+    bool cooperative;
+    void **params, **extra;
+
+    enum trace_launch_kind direction;
+    enum memory_kind memory;
+    uint64_t address, source, bytes, handle;
+    uint32_t value, element_bytes;
+    const size_t *pitch; /* then `bytes` counts rows */
+    void *allocated;     /* where the driver leaves a new address or handle, of 8 bytes */
+
+    CUgraphExec exec;
+    CUgraph graph;
+    CUgraphNode node;
+    const void *node_params;
+    CUcontext destroyed;
+
+    /* The dispatcher's own. */
+    CUcontext context; /* the current one */
+    struct device *device;
+    bool captured, windowed, retried;
+    struct launch launch;
+    trace_id stack;
+    uint64_t step;
+};
+
+#endif

@@ -1,0 +1,246 @@
+#include "shim/hook/dispatch.h"
+
+#include "shim/hook/lookup.h"
+#include "shim/hook/session.h"
+#include "shim/hook/work.h"
+#include "shim/program/gate.h"
+#include "shim/program/steps.h"
+#include "shim/program/streams.h"
+#include "shim/replay/examine.h"
+#include "shim/replay/reach.h"
+#include "shim/timing/activity.h"
+
+#include <errno.h>
+#include <string.h>
+
+static bool call_gives_work(const struct call *call)
+{
+    return call->kind >= CALL_KERNEL && call->kind <= CALL_OPAQUE;
+}
+
+static bool call_takes_stream(const struct call *call)
+{
+    return call_gives_work(call) || (call->kind == CALL_ALLOCATE && call->memory == MEMORY_POOL);
+}
+
+static uint64_t call_output(const struct call *call)
+{
+    uint64_t output;
+    memcpy(&output, call->allocated, sizeof output);
+    return output;
+}
+
+static void modules_forget(void)
+{
+    kernels_forget_handles();
+    reach_forget_modules();
+}
+
+/* What is about to go is forgotten first: once the driver has it back, another thread may be given
+ * the same address or handle. */
+static void call_before(struct call *call)
+{
+    switch (call->kind) {
+    case CALL_KERNEL:
+    case CALL_COPY:
+    case CALL_MEMSET:
+        work_launch_begin(call);
+        break;
+    case CALL_GRAPH:
+        work_graph_begin(call);
+        break;
+    case CALL_OPAQUE:
+    case CALL_BARRIER:
+    case CALL_ALLOCATE:
+    case CALL_BACKING:
+        examine_barrier();
+        break;
+    case CALL_WAIT:
+        examine_barrier();
+        steps_see_wait();
+        break;
+    case CALL_FREE:
+        examine_barrier();
+        allocations_remove(call->address, call->bytes);
+        break;
+    case CALL_RELEASE_BACKING:
+        backing_remove(call->handle);
+        break;
+    case CALL_EXPORT:
+        examine_barrier();
+        if (call->handle)
+            backing_export(call->handle);
+        else
+            allocations_export(call->address, call->bytes);
+        break;
+    case CALL_MEMORY_QUERY:
+        examine_release();
+        break;
+    case CALL_SURFACE:
+        reach_see_surface();
+        break;
+    case CALL_BEGIN_CAPTURE:
+        examine_release();
+        streams_expect_capture(call->stream, call->context);
+        break;
+    case CALL_DESTROY_GRAPH:
+        graphs_destroyed(call->exec);
+        break;
+    case CALL_DESTROY_STREAM:
+        examine_barrier();
+        streams_destroy(call->stream, call->context);
+        break;
+    case CALL_UNLOAD:
+        examine_barrier();
+        modules_forget();
+        break;
+    case CALL_DESTROY_CONTEXT:
+        examine_rest();
+        activity_flush(false);
+        break;
+    default:
+        break;
+    }
+}
+
+/* Memory that a capture allocates belongs to the graph, and exists only while that runs. */
+static void allocation_accepted(const struct call *call)
+{
+    if (call->captured)
+        return;
+    bool outlives_context = call->memory == MEMORY_POOL || call->memory == MEMORY_MAPPED;
+    struct allocation allocation = {.address = call_output(call),
+                                    .bytes = call->bytes * (call->pitch ? *call->pitch : 1),
+                                    .kind = call->memory,
+                                    .owner = outlives_context ? NULL : call->context,
+                                    .backing = call->handle};
+    if (call->memory == MEMORY_IMPORTED)
+        cu.PointerGetAttribute(&allocation.bytes, CU_POINTER_ATTRIBUTE_RANGE_SIZE,
+                               allocation.address);
+    allocations_add(allocation);
+    if (call->device && !streams_any_capturing())
+        device_prepare(call->device);
+}
+
+/* A device's struct is never freed, as a call on another thread may still point to it. */
+static void contexts_forget_dead(CUcontext destroyed)
+{
+    for (const struct device *dead; (dead = device_take_dead(destroyed));) {
+        streams_forget_context(dead->context);
+        allocations_remove_owned(dead->context);
+        modules_forget();
+    }
+}
+
+static void call_accepted(struct call *call)
+{
+    switch (call->kind) {
+    case CALL_KERNEL:
+    case CALL_COPY:
+    case CALL_MEMSET:
+        work_launch_accepted(call);
+        break;
+    case CALL_GRAPH:
+        work_graph_accepted(call);
+        break;
+    case CALL_ALLOCATE:
+        allocation_accepted(call);
+        break;
+    case CALL_BACKING:
+        backing_add(call_output(call), call->memory);
+        break;
+    case CALL_INSTANTIATE:
+        graphs_instantiated(address_pointer(call_output(call)), call->graph);
+        break;
+    case CALL_UPDATE_GRAPH:
+    case CALL_UPDATE_NODE:
+        if (call->graph)
+            graphs_updated(call->exec, call->node, call->graph);
+        else if (call->node_params)
+            graphs_node_updated(call->exec, call->node, call->node_params, call->bytes);
+        break;
+    case CALL_ENABLE_NODE:
+        graphs_node_enabled(call->exec, call->node, call->value);
+        break;
+    case CALL_UNLOAD:
+        modules_forget();
+        break;
+    case CALL_DESTROY_CONTEXT:
+        contexts_forget_dead(call->destroyed);
+        break;
+    default:
+        break;
+    }
+    if (call_takes_stream(call) && !call->captured)
+        streams_submitted(call->stream, call->context);
+}
+
+static void call_start(struct call *call)
+{
+    gate_enter();
+    call->device = session_device();
+    call->context = call->device ? call->device->context : NULL;
+    call->stream = stream_explicit(call->stream, call->per_thread);
+    call->captured = call_takes_stream(call) && stream_is_capturing(call->stream);
+    call_before(call);
+    gate_forward();
+}
+
+/* Returns whether to retry, in which case the call has been started afresh. */
+static bool call_finish(struct call *call, CUresult result)
+{
+    activity_ticket(TICKET_NONE, 0, 0);
+    gate_return();
+    if (result == CUDA_SUCCESS)
+        call_accepted(call);
+    if (call->kind == CALL_BEGIN_CAPTURE || call->kind == CALL_END_CAPTURE)
+        streams_check_capture(call->stream, call->context);
+    launch_free(&call->launch);
+
+    gate_yield();
+    bool retry = result == CUDA_ERROR_OUT_OF_MEMORY && !call->retried && examine_release();
+    if (call->windowed)
+        examine_launched();
+    else if (call->kind == CALL_WAIT)
+        examine_rest();
+    gate_leave();
+    if (retry) {
+        call->retried = true;
+        call_start(call);
+    }
+    return retry;
+}
+
+static bool call_is_recorded(const struct call *call)
+{
+    return call->kind != CALL_INIT && call->kind != CALL_LOOKUP;
+}
+
+bool dispatch_begin(struct call *call)
+{
+    if (session_inside)
+        return false;
+    int host_errno = errno;
+    session_inside = true;
+    if (call_is_recorded(call) && session_running())
+        call_start(call);
+    else if (call_is_recorded(call))
+        session_inside = false;
+    errno = host_errno;
+    return session_inside;
+}
+
+bool dispatch_end(struct call *call, CUresult result)
+{
+    int host_errno = errno;
+    bool retry = false;
+    if (call_is_recorded(call))
+        retry = call_finish(call, result);
+    else if (result == CUDA_SUCCESS && call->kind == CALL_INIT)
+        session_running();
+    else if (result == CUDA_SUCCESS && call->allocated)
+        lookup_substitute(call->allocated);
+    session_inside = retry;
+    errno = host_errno;
+    return retry;
+}

@@ -1,0 +1,14 @@
+/* What the shim does around each wrapped driver call. The call itself, its result and errno are
+ * left as they would be without the shim. */
+#ifndef KSHIM_SHIM_HOOK_DISPATCH_H
+#define KSHIM_SHIM_HOOK_DISPATCH_H
+
+#include "shim/hook/call.h"
+
+/* False if the call should simply be forwarded. */
+bool dispatch_begin(struct call *call);
+
+/* True if the call ran out of memory that kshim has now given back, and should be made again. */
+bool dispatch_end(struct call *call, CUresult result);
+
+#endif

@@ -1,0 +1,103 @@
+#include "shim/hook/session.h"
+
+#include "shim/driver/loader.h"
+#include "shim/driver/profiler.h"
+#include "shim/program/config.h"
+#include "shim/program/gate.h"
+#include "shim/program/recorder.h"
+#include "shim/program/stacks.h"
+#include "shim/program/steps.h"
+#include "shim/replay/examine.h"
+#include "shim/timing/activity.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdlib.h>
+
+enum session_state {
+    SESSION_WAITING,
+    SESSION_RUNNING,
+    SESSION_OVER
+};
+
+THREAD_STATE bool session_inside;
+static PROCESS_STATE _Atomic enum session_state state;
+
+static void child_reset(void)
+{
+    process_state_reset();
+    gate_forget_thread();
+}
+
+__attribute__((constructor)) static void session_load(void)
+{
+    int host_errno = errno;
+    loader_dlsym();
+    config_read(true);
+    pthread_atfork(NULL, NULL, child_reset);
+    errno = host_errno;
+}
+
+static void session_tick(void)
+{
+    session_inside = true;
+    if (state == SESSION_RUNNING)
+        activity_flush(false);
+}
+
+/* An exit handler, not a destructor: it is registered after the driver's own, so it runs first.
+ * If exit was called from a signal handler in the middle of a hook, the trace stays incomplete. */
+static void session_finish(void)
+{
+    if (state != SESSION_RUNNING || session_inside)
+        return;
+    session_inside = true;
+    gate_enter();
+    state = SESSION_OVER;
+    examine_finish();
+    steps_finish();
+    gate_leave();
+    activity_flush(true);
+    recorder_close();
+    session_inside = false;
+}
+
+static bool session_start(bool has_cupti, bool has_libunwind)
+{
+    config_read(false); /* a script may have set the variables itself since it was loaded */
+    if (!recorder_open(session_tick))
+        return false;
+    if (has_cupti)
+        activity_start();
+    else
+        recorder_note("libcupti.so.%d was not found: launches are counted but not timed",
+                      CUDA_VERSION / 1000);
+    if (!has_libunwind)
+        recorder_note("libunwind.so.8 was not found: no call stacks are recorded");
+    atexit(session_finish);
+    return true;
+}
+
+bool session_running(void)
+{
+    if (state != SESSION_WAITING)
+        return state == SESSION_RUNNING;
+    CUcontext context;
+    if (!driver_load() || cu.CtxGetCurrent(&context) != CUDA_SUCCESS)
+        return false;
+    bool has_cupti = profiler_load(), has_libunwind = stacks_load();
+    gate_enter();
+    if (state == SESSION_WAITING)
+        state = session_start(has_cupti, has_libunwind) ? SESSION_RUNNING : SESSION_OVER;
+    gate_leave();
+    return state == SESSION_RUNNING;
+}
+
+struct device *session_device(void)
+{
+    bool is_new = false;
+    struct device *device = device_current(&is_new);
+    if (is_new)
+        recorder_device(device);
+    return device;
+}

@@ -1,0 +1,35 @@
+/* Chooses the steps to examine, and runs shadow checks and cache timing on their work. Any of
+ * these may pause the program, so after gate_return they need gate_yield first. */
+#ifndef KSHIM_SHIM_REPLAY_EXAMINE_H
+#define KSHIM_SHIM_REPLAY_EXAMINE_H
+
+#include "shim/driver/device.h"
+#include "shim/program/graphs.h"
+#include "shim/program/product.h"
+
+/* Before the driver gets a launch. True if it should go to window_add once accepted. */
+bool examine_launch(struct device *device, const struct launch *launch, CUstream stream);
+
+/* After that. */
+void examine_launched(void);
+
+void examine_graph(const struct graph *graph);
+
+/* Before a library call. True if examine_product_end must follow. */
+bool examine_product(struct device *device, const struct product *product, uint64_t call,
+                     trace_id layer);
+void examine_product_end(uint64_t call, trace_id layer, bool accepted);
+
+/* Before any other call that uses or changes GPU memory, or waits for the GPU. */
+void examine_barrier(void);
+
+/* Gives scratch memory back if that needs no waiting. */
+void examine_rest(void);
+
+/* Gives it back even so. True if there was any. */
+bool examine_release(void);
+
+void examine_step_end(void);
+void examine_finish(void);
+
+#endif

@@ -1,0 +1,70 @@
+#include "shim/replay/pause.h"
+
+#include "shim/program/config.h"
+#include "shim/program/gate.h"
+#include "shim/program/recorder.h"
+#include "shim/program/steps.h"
+#include "shim/program/streams.h"
+
+#include <time.h>
+
+#define POLL_NS 20000
+
+const char PAUSE_BUSY[] = "the GPU did not go idle in time: a kernel may be waiting for a peer";
+const char PAUSE_CAPTURING[] = "a stream was being captured";
+const char PAUSE_TOO_LONG[] = "it would pause the program for longer than KSHIM_MAX_PAUSE";
+const char PAUSE_TOO_LARGE[] = "it needs more memory than is free, or than KSHIM_MAX_MEMORY";
+
+/* Polls, because a synchronize would never return if a kernel waits for work that we hold up. */
+static const char *program_stop(uint64_t deadline_ns)
+{
+    if (streams_any_capturing())
+        return PAUSE_CAPTURING;
+    if (!gate_pause(deadline_ns))
+        return PAUSE_BUSY;
+    CUresult result;
+    while ((result = streams_query()) == CUDA_ERROR_NOT_READY) {
+        if (clock_ns() >= deadline_ns)
+            return PAUSE_BUSY;
+        nanosleep(&(struct timespec){.tv_nsec = POLL_NS}, NULL);
+    }
+    return pause_error(result);
+}
+
+const char *pause_begin(struct device *device, uint64_t *deadline_ns)
+{
+    uint64_t start = clock_ns();
+    *deadline_ns = start + config.max_pause_ns;
+    steps_mark_examined();
+    const char *reason = program_stop(start + config.max_pause_ns / 2);
+    if (reason)
+        return reason;
+    CUresult result = device_load_kernels(device);
+    if (result)
+        recorder_note("cannot load kshim's kernels (%s): launches are traced but not examined",
+                      driver_error(result));
+    return result ? "kshim's kernels could not be loaded" : NULL;
+}
+
+bool pause_is_free(void)
+{
+    return !program_stop(0);
+}
+
+const char *pause_reserve(struct device *device, enum scratch_use use, uint64_t bytes)
+{
+    if (bytes <= device->scratch[use].bytes)
+        return NULL;
+    if (bytes > device_room(device, use, config.max_memory))
+        return PAUSE_TOO_LARGE;
+    CUresult result = device_reserve(device, use, bytes);
+    return result == CUDA_ERROR_OUT_OF_MEMORY ? PAUSE_TOO_LARGE : pause_error(result);
+}
+
+void skip_record(enum trace_feature feature, uint64_t count, uint64_t call, trace_id layer,
+                 const char *reason)
+{
+    if (count)
+        RECORD(TRACE_SKIP, skip, .step = steps_current()->index, .count = count, .call = call,
+               .feature = feature, .layer = layer, .reason = recorder_string(reason));
+}

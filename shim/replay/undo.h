@@ -1,0 +1,40 @@
+/* Takes the program's memory back to where a window began, and forward again to what the
+ * program's own run left. Everything here needs the program paused. In order:
+ *
+ *     undo_open         (the program runs the window)         undo_keep_result, undo_rewind
+ *     for each launch:  run it, undo_mark, any number of (undo_rewind, run it), undo_advance
+ *     undo_restore, undo_close
+ */
+#ifndef KSHIM_SHIM_REPLAY_UNDO_H
+#define KSHIM_SHIM_REPLAY_UNDO_H
+
+#include "shim/replay/ledger.h"
+
+extern const char UNDO_UNSAVED[];
+
+struct undo {
+    struct device *device;
+    struct ledger ledger;
+};
+
+const char *undo_open(struct undo *undo, struct device *device, uint64_t window,
+                      uint64_t deadline_ns);
+void undo_close(struct undo *undo);
+
+/* Fails with UNDO_UNSAVED if memory changed that cannot be taken back, and notes it to be saved
+ * next time. The program's memory has not been written yet. */
+const char *undo_keep_result(struct undo *undo);
+
+/* Finds what has changed since the last advance, and waits for the GPU. `strayed` says that some
+ * of it cannot be rewound. */
+CUresult undo_mark(struct undo *undo, bool *strayed);
+
+/* These two only queue work on kshim's stream. */
+CUresult undo_rewind(const struct undo *undo);
+CUresult undo_advance(const struct undo *undo);
+
+/* Puts the real result back and verifies it. `reproduced` says that the replay had left just that.
+ */
+const char *undo_restore(struct undo *undo, bool *reproduced);
+
+#endif

@@ -1,0 +1,255 @@
+#include "shim/timing/activity.h"
+
+#include "shim/driver/profiler.h"
+#include "shim/program/config.h"
+#include "shim/program/cubins.h"
+#include "shim/program/gate.h"
+#include "shim/program/recorder.h"
+#include "shim/program/table.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define TICKETS (1u << 19)
+#define EXPECTATIONS (1u << 21)
+#define BUFFER_BYTES (1u << 20)
+#define MAX_BUFFERS 256
+
+/* Later versions of these records only add fields at the end. */
+#if CUPTI_API_VERSION >= 130000
+typedef CUpti_ActivityKernel10 kernel_record;
+typedef CUpti_ActivityMemcpy6 copy_record;
+#else
+typedef CUpti_ActivityKernel9 kernel_record;
+typedef CUpti_ActivityMemcpy5 copy_record;
+#endif
+
+struct ticket {
+    uint64_t launch;
+    uint32_t correlation;
+    uint32_t kind : 3, nodes : 29;
+};
+
+struct span {
+    enum trace_launch_kind kind;
+    const char *name;
+    uint64_t start, end, node;
+    uint32_t correlation;
+};
+
+static PROCESS_STATE struct {
+    atomic_bool running;
+    struct ticket *tickets; /* by correlation id */
+    uint32_t *expected;     /* by launch id */
+    atomic_uint buffers;
+    _Atomic uint64_t hooked, reported, dropped, totals_written;
+} activity;
+
+static THREAD_STATE struct ticket next_ticket;
+
+bool activity_running(void)
+{
+    return activity.running;
+}
+
+void activity_ticket(enum ticket_kind kind, uint64_t launch, uint32_t nodes)
+{
+    next_ticket = (struct ticket){.launch = launch, .kind = kind, .nodes = nodes};
+}
+
+/* Odd for a kernel, 2 for a copy, 4 for a memset, 0 for no work. */
+static uint32_t expectation(enum trace_launch_kind kind, uint64_t name_key)
+{
+    return kind == TRACE_KERNEL ? (uint32_t)name_key | 1 : kind == TRACE_MEMSET ? 4 : 2;
+}
+
+void activity_expect(uint64_t id, const struct launch *launch)
+{
+    if (activity.running)
+        activity.expected[id % EXPECTATIONS] =
+            launch ? expectation(launch->kind, launch->kernel ? launch->kernel->name_key : 0) : 0;
+}
+
+void activity_count_hooked(uint64_t kernels)
+{
+    activity.hooked += kernels;
+}
+
+static void CUPTIAPI callback(void *user, CUpti_CallbackDomain domain, CUpti_CallbackId id,
+                              const void *data)
+{
+    (void)user;
+    if (domain == CUPTI_CB_DOMAIN_RESOURCE && id == CUPTI_CBID_RESOURCE_MODULE_LOADED) {
+        const CUpti_ModuleResourceData *module =
+            ((const CUpti_ResourceData *)data)->resourceDescriptor;
+        cubins_add(module->pCubin, module->cubinSize);
+        return;
+    }
+    const CUpti_CallbackData *call = data;
+    if (domain != CUPTI_CB_DOMAIN_DRIVER_API || call->callbackSite != CUPTI_API_ENTER ||
+        !activity.tickets)
+        return;
+    struct ticket ticket = next_ticket;
+    ticket.correlation = call->correlationId;
+    if (ticket.kind == TICKET_NONE && gate_held())
+        ticket.kind = TICKET_OWN;
+    activity.tickets[call->correlationId % TICKETS] = ticket;
+}
+
+/* The low half of a node's id is its place in the graph. The driver may run a copy or memset node
+ * as a kernel of its own, and then the span is corrected to say so. Returns 0 for a record that
+ * does not fit its place, rather than guess. */
+static uint64_t node_launch(struct ticket ticket, struct span *span)
+{
+    uint32_t index = (uint32_t)span->node;
+    if (index >= ticket.nodes)
+        return 0;
+    uint32_t expected = activity.expected[(ticket.launch + index) % EXPECTATIONS];
+    if (expected && !(expected & 1) && (!span->name || strncmp(span->name, "mem", 3) == 0)) {
+        span->kind = TRACE_COPY;
+        return ticket.launch + index;
+    }
+    bool fits = span->name && expected == expectation(TRACE_KERNEL, key_of_text(span->name));
+    return fits ? ticket.launch + index : 0;
+}
+
+static void span_take(struct span span)
+{
+    struct ticket ticket = activity.tickets[span.correlation % TICKETS];
+    if (ticket.correlation != span.correlation) {
+        if ((int32_t)(ticket.correlation - span.correlation) > 0) {
+            activity.dropped++; /* it came so late that its ticket is gone */
+            return;
+        }
+        ticket = (struct ticket){0};
+    }
+    if (ticket.kind == TICKET_OWN)
+        return;
+
+    bool is_sample = ticket.kind == TICKET_COLD || ticket.kind == TICKET_HOT;
+    uint64_t launch = ticket.kind == TICKET_GRAPH ? node_launch(ticket, &span) : ticket.launch;
+    activity.reported += !is_sample && span.kind == TRACE_KERNEL;
+    if (!span.start || span.end < span.start)
+        activity.dropped++;
+    else if (is_sample)
+        RECORD(TRACE_SAMPLE, sample, .launch = launch, .duration_ns = span.end - span.start,
+               .state = ticket.kind == TICKET_COLD ? TRACE_COLD : TRACE_HOT);
+    else
+        RECORD(TRACE_TIME, time, .launch = launch, .start_ns = span.start, .end_ns = span.end,
+               .kind = launch ? 0 : span.kind, .name = launch ? 0 : recorder_string(span.name));
+}
+
+#define SPAN(kind, name, record)                                                                   \
+    (struct span)                                                                                  \
+    {                                                                                              \
+        kind, name, (record)->start, (record)->end, (record)->graphNodeId, (record)->correlationId \
+    }
+
+static void record_take(const CUpti_Activity *record)
+{
+    const kernel_record *kernel = (const void *)record;
+    switch (record->kind) {
+    case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL:
+        span_take(SPAN(TRACE_KERNEL, kernel->name, kernel));
+        break;
+    case CUPTI_ACTIVITY_KIND_MEMCPY:
+        span_take(SPAN(TRACE_COPY, NULL, (const copy_record *)record));
+        break;
+    case CUPTI_ACTIVITY_KIND_MEMCPY2:
+        span_take(SPAN(TRACE_COPY, NULL, (const CUpti_ActivityMemcpyPtoP4 *)record));
+        break;
+    case CUPTI_ACTIVITY_KIND_MEMSET:
+        span_take(SPAN(TRACE_MEMSET, NULL, (const CUpti_ActivityMemset4 *)record));
+        break;
+    default:
+        break;
+    }
+}
+
+/* Without a buffer, CUPTI drops records and counts them. */
+static void CUPTIAPI buffer_give(uint8_t **buffer, size_t *size, size_t *max_records)
+{
+    *buffer = activity.buffers < MAX_BUFFERS ? malloc(BUFFER_BYTES) : NULL;
+    *size = *buffer ? BUFFER_BYTES : 0;
+    *max_records = 0;
+    activity.buffers += *buffer != NULL;
+}
+
+static void CUPTIAPI buffer_take(CUcontext context, uint32_t stream, uint8_t *buffer, size_t size,
+                                 size_t filled)
+{
+    (void)context, (void)stream, (void)size;
+    for (CUpti_Activity *record = NULL;
+         activity.tickets && cupti.ActivityGetNextRecord(buffer, filled, &record) == CUPTI_SUCCESS;)
+        record_take(record);
+    activity.buffers -= buffer != NULL;
+    free(buffer);
+}
+
+static CUptiResult callbacks_enable(CUpti_SubscriberHandle subscriber)
+{
+    static const char *const families[] = {"cuLaunch", "cuGraphLaunch", "cuMemcpy", "cuMemset"};
+    CUptiResult result = CUPTI_SUCCESS;
+    for (uint32_t id = 1; !result && id < CUPTI_DRIVER_TRACE_CBID_SIZE; id++) {
+        const char *name = NULL;
+        cupti.GetCallbackName(CUPTI_CB_DOMAIN_DRIVER_API, id, &name);
+        for (size_t i = 0; name && i < COUNT(families); i++)
+            if (strncmp(name, families[i], strlen(families[i])) == 0)
+                result = cupti.EnableCallback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
+    }
+    if (!result && config_times_cache())
+        result = cupti.EnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE,
+                                      CUPTI_CBID_RESOURCE_MODULE_LOADED);
+    return result;
+}
+
+/* Subscribing comes first: it fails if another profiler owns CUPTI, whose buffers we then leave
+ * alone. */
+static CUptiResult activity_attach(void)
+{
+    static const CUpti_ActivityKind kinds[] = {
+        CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY,
+        CUPTI_ACTIVITY_KIND_MEMCPY2, CUPTI_ACTIVITY_KIND_MEMSET};
+    CUpti_SubscriberHandle subscriber;
+    CUptiResult result = cupti.Subscribe(&subscriber, callback, NULL);
+    if (result)
+        return result;
+    result = callbacks_enable(subscriber);
+    if (!result)
+        result = cupti.ActivityRegisterCallbacks(buffer_give, buffer_take);
+    for (size_t i = 0; !result && i < COUNT(kinds); i++)
+        result = cupti.ActivityEnable(kinds[i]);
+    if (result)
+        cupti.Unsubscribe(subscriber);
+    return result;
+}
+
+void activity_start(void)
+{
+    activity.tickets = calloc(TICKETS, sizeof *activity.tickets);
+    activity.expected = calloc(EXPECTATIONS, sizeof *activity.expected);
+    CUptiResult result =
+        activity.tickets && activity.expected ? activity_attach() : CUPTI_ERROR_OUT_OF_MEMORY;
+    if (result)
+        recorder_note("cannot attach CUPTI (%s): launches are counted but not timed",
+                      profiler_error(result));
+    activity.running = !result;
+}
+
+void activity_flush(bool forced)
+{
+    size_t dropped = 0;
+    if (activity.running) {
+        cupti.ActivityFlushAll(forced ? CUPTI_ACTIVITY_FLAG_FLUSH_FORCED : 0);
+        cupti.ActivityGetNumDroppedRecords(NULL, 0, &dropped);
+    }
+    struct trace_totals totals = {.hooked_kernels = activity.hooked,
+                                  .cupti_kernels = activity.reported,
+                                  .cupti_dropped = activity.dropped += dropped,
+                                  .timed = activity.running};
+    /* An idle program's trace does not grow. */
+    uint64_t sum = totals.hooked_kernels + totals.cupti_kernels + totals.cupti_dropped + 1;
+    if (atomic_exchange(&activity.totals_written, sum) != sum)
+        recorder_add(&(struct trace_record){.tag = TRACE_TOTALS, .totals = totals});
+}

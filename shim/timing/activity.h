@@ -1,0 +1,35 @@
+/* Kernel, copy and memset times from CUPTI, tied to launches. CUPTI numbers each driver call; its
+ * callback tells us the number on the calling thread, where a ticket says what the call is for.
+ * None of this needs the gate. */
+#ifndef KSHIM_SHIM_TIMING_ACTIVITY_H
+#define KSHIM_SHIM_TIMING_ACTIVITY_H
+
+#include "shim/program/launch.h"
+
+enum ticket_kind {
+    TICKET_NONE, /* kshim's own work if the thread holds the gate; else work that no hook saw */
+    TICKET_OWN,
+    TICKET_LAUNCH,
+    TICKET_GRAPH,
+    TICKET_COLD,
+    TICKET_HOT,
+};
+
+/* Attaches for the rest of the process, or leaves a note that says why not. */
+void activity_start(void);
+bool activity_running(void);
+
+/* What the calling thread's next driver calls are for. A graph's `nodes` have the launch ids from
+ * `launch` on. */
+void activity_ticket(enum ticket_kind kind, uint64_t launch, uint32_t nodes);
+
+/* What the graph node with this id runs, to check CUPTI's record against. Null for no work. */
+void activity_expect(uint64_t id, const struct launch *launch);
+
+void activity_count_hooked(uint64_t kernels);
+
+/* Collects finished records and writes the totals. `forced` also takes the unfinished ones, which
+ * count as dropped. */
+void activity_flush(bool forced);
+
+#endif
