@@ -1,0 +1,72 @@
+# Scenarios run under LD_PRELOAD, against the stand-in driver.
+enable_language(ASM CXX)
+add_compile_definitions(HOST_FOLDER="${CMAKE_CURRENT_BINARY_DIR}")
+
+# Libraries that the scenarios link or open
+foreach(number 1 2 3)
+  add_library(numbered${number} SHARED libraries/numbered.c)
+  target_compile_definitions(numbered${number} PRIVATE NUMBER=${number})
+endforeach()
+add_library(interposer MODULE libraries/interposer.c)
+target_link_libraries(interposer PRIVATE cuda_headers)
+add_library(thrower MODULE libraries/thrower.cc)
+set_target_properties(thrower PROPERTIES COMPILE_OPTIONS "") # the project's warnings are for C
+foreach(copy "" older_)
+  add_library(${copy}multiplier MODULE libraries/multiplier.c)
+  target_link_libraries(${copy}multiplier PRIVATE standin_${copy}cublas)
+endforeach()
+
+# The scenarios
+set(cubin ${CMAKE_CURRENT_BINARY_DIR}/kernels.cubin)
+add_custom_command(
+  OUTPUT ${cubin}
+  COMMAND ${KSHIM_NVCC} -cubin -arch=sm_80 -o ${cubin}
+          ${CMAKE_CURRENT_SOURCE_DIR}/scenarios/kernels.cu
+  DEPENDS scenarios/kernels.cu
+  VERBATIM)
+set_source_files_properties(scenarios/gpu.c PROPERTIES OBJECT_DEPENDS ${cubin}
+                            COMPILE_DEFINITIONS SCENARIO_CUBIN="${cubin}")
+add_library(scenario OBJECT scenarios/scenario.c)
+
+set(sources gpu.c graphs.c kernels.c launches.c libraries.c memory.c model.c processes.c streams.c)
+list(TRANSFORM sources PREPEND scenarios/)
+add_executable(linked ${sources})
+target_link_libraries(linked PRIVATE scenario standin_cuda)
+add_dependencies(linked standin_cupti standin_not_cupti interposer thrower multiplier
+                 older_multiplier)
+
+add_executable(unlinked scenarios/loader.c scenarios/lookups.c)
+target_link_libraries(unlinked PRIVATE scenario cuda_headers -Wl,--no-as-needed numbered1 numbered2)
+add_dependencies(unlinked standin_cupti numbered3)
+
+# The shim again with no optimization, where the compiler makes no tail calls of its own accord
+get_target_property(sources kshim_shim SOURCES)
+add_library(unoptimized_shim SHARED ${sources})
+foreach(property C_VISIBILITY_PRESET LINK_LIBRARIES LINK_OPTIONS)
+  get_target_property(value kshim_shim ${property})
+  set_property(TARGET unoptimized_shim PROPERTY ${property} ${value})
+endforeach()
+target_compile_options(unoptimized_shim PRIVATE -O0)
+add_dependencies(unoptimized_shim kshim_kernels)
+
+# The tests
+set(sanitizer_runtime "")
+if(KSHIM_SANITIZE)
+  execute_process(COMMAND ${CMAKE_C_COMPILER} -print-file-name=libasan.so
+                  OUTPUT_VARIABLE sanitizer_runtime OUTPUT_STRIP_TRAILING_WHITESPACE)
+endif()
+add_library(host_harness OBJECT run.c test.c trace.c)
+target_link_libraries(host_harness PUBLIC kshim_traces cuda_headers ${CMOCKA_LIBRARY})
+target_compile_definitions(
+  host_harness PUBLIC
+  SHIM="$<TARGET_FILE:kshim_shim>" UNOPTIMIZED_SHIM="$<TARGET_FILE:unoptimized_shim>"
+  STANDIN_FOLDER="$<TARGET_FILE_DIR:standin_cuda>" SANITIZER_RUNTIME="${sanitizer_runtime}"
+  NM="${CMAKE_NM}" READELF="${CMAKE_READELF}")
+
+foreach(group arguments capture children cublas graphs handles loader memory processes settings
+              state steps symbols threads versions waiting)
+  add_executable(host_${group} test_${group}.c)
+  target_link_libraries(host_${group} PRIVATE host_harness)
+  add_dependencies(host_${group} kshim_shim unoptimized_shim linked unlinked)
+  add_test(NAME host_${group} COMMAND host_${group})
+endforeach()

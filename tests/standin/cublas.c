@@ -6,6 +6,7 @@
 
 struct cublasContext {
     CUfunction scale, accumulate;
+    CUstream stream;
 };
 
 struct product {
@@ -60,9 +61,15 @@ cublasStatus_t cublasCreate_v2(cublasHandle_t *handle)
     return CUBLAS_STATUS_SUCCESS;
 }
 
+cublasStatus_t cublasSetStream_v2(cublasHandle_t handle, cudaStream_t stream)
+{
+    handle->stream = stream;
+    return handle_check(handle);
+}
+
 cublasStatus_t cublasGetStream_v2(cublasHandle_t handle, cudaStream_t *stream)
 {
-    *stream = NULL;
+    *stream = handle->stream;
     return handle_check(handle);
 }
 
@@ -93,8 +100,8 @@ cublasStatus_t cublasGemmEx(cublasHandle_t handle, cublasOperation_t transpose_a
     struct product product = {
         a, b, c, m, n, k, lda, ldb, ldc, *(const float *)alpha, *(const float *)beta};
     void *params[] = {&product};
-    if (cuLaunchKernel(handle->scale, 1, 1, 1, 1, 1, 1, 0, NULL, params, NULL) ||
-        cuLaunchKernel(handle->accumulate, 1, 1, 1, 1, 1, 1, 0, NULL, params, NULL))
+    if (cuLaunchKernel(handle->scale, 1, 1, 1, 1, 1, 1, 0, handle->stream, params, NULL) ||
+        cuLaunchKernel(handle->accumulate, 1, 1, 1, 1, 1, 1, 0, handle->stream, params, NULL))
         return CUBLAS_STATUS_EXECUTION_FAILED;
     return CUBLAS_STATUS_SUCCESS;
 }

@@ -67,6 +67,7 @@ struct CUfunc_st {
 /* False if the parameter does not exist. */
 bool kernel_param(const struct standin_kernel *kernel, size_t index, size_t *offset, size_t *size);
 void *module_global(CUmodule module);
+bool module_is_kshims(CUmodule module);
 void module_reset(void);
 
 /* kernels.c */

@@ -21,9 +21,9 @@ enum region_kind {
 };
 
 struct region {
-    enum region_kind kind;
     CUdeviceptr address;
     size_t bytes;
+    enum region_kind kind;
     bool accessible, exported;
     CUmemGenericAllocationHandle backing;
 };
@@ -106,7 +106,7 @@ static CUresult region_allocate(enum region_kind kind, CUdeviceptr *address, siz
         counters.failed_allocations++;
         return CUDA_ERROR_OUT_OF_MEMORY;
     }
-    region_add((struct region){kind, gap, bytes, .accessible = kind != REGION_RESERVED});
+    region_add((struct region){gap, bytes, kind, .accessible = kind != REGION_RESERVED});
     if (kind != REGION_RESERVED) {
         pages_replace(gap, bytes, PROT_READ | PROT_WRITE);
         memset(pointer_to(gap), 0xa5, bytes);
@@ -282,7 +282,7 @@ CUresult cuMemMap(CUdeviceptr address, size_t bytes, size_t offset,
     ENTER(NEED_INIT);
     if (offset || flags || region_at(address) || bytes != backings[handle].bytes)
         return CUDA_ERROR_INVALID_VALUE;
-    region_add((struct region){REGION_MAPPED, address, bytes, .backing = handle});
+    region_add((struct region){address, bytes, REGION_MAPPED, .backing = handle});
     return CUDA_SUCCESS;
 }
 

@@ -40,6 +40,11 @@ void *module_global(CUmodule module)
     return pointer_to(module->global);
 }
 
+bool module_is_kshims(CUmodule module)
+{
+    return module->code == &own_code;
+}
+
 void module_reset(void)
 {
     memset(modules, 0, sizeof modules);

@@ -114,7 +114,7 @@ static CUresult launch(const char *symbol, const CUlaunchConfig *config, CUfunct
         return result;
     bool per_thread = strstr(symbol, "_ptsz");
     counters.per_thread_launches += per_thread;
-    counters.capture_violations += strstr(work.activity.name, "kshim_") && stream_any_capturing();
+    counters.capture_violations += module_is_kshims(function->module) && stream_any_capturing();
     return stream_submit(per_thread ? stream_per_thread(config->hStream) : config->hStream, &work);
 }
 

@@ -1,0 +1,38 @@
+/* The cubin that the scenarios load. It is never run: kernels.c has a twin of each kernel, but for
+ * `unlisted`. What counts is the names, the variable, and which kernel calls printf. */
+#include <cstdio>
+
+#define KERNEL(name) extern "C" __global__ void name(unsigned *x, unsigned n)
+#define PLAIN(name)                                                                                \
+    KERNEL(name)                                                                                   \
+    {                                                                                              \
+        x[n - 1]++;                                                                                \
+    }
+
+extern "C" {
+__device__ unsigned counter;
+}
+
+PLAIN(increment)
+PLAIN(triple)
+PLAIN(reader)
+PLAIN(through_table)
+PLAIN(noisy)
+PLAIN(await_flag)
+PLAIN(raise_flag)
+PLAIN(ncclDevKernel_AllReduce)
+
+KERNEL(count_up)
+{
+    x[n - 1] = ++counter;
+}
+
+KERNEL(chatty)
+{
+    printf("%u\n", x[n - 1]++);
+}
+
+extern "C" __global__ void no_parameters()
+{
+    counter++;
+}
