@@ -16,7 +16,7 @@
 /* The skips of one feature for one reason. */
 struct reason {
     const struct skipped *first;
-    uint64_t count, layers;
+    uint64_t count, entries;
     const char *layer;
 };
 
@@ -83,15 +83,15 @@ static void checks_print(const struct summary *summary)
 
 static void reason_print(const struct reason *reason)
 {
-    bool shadow = reason->first->feature == TRACE_SHADOW;
-    char *others = string_format(" and %" PRIu64 " more", reason->layers - 1);
-    text_print_line(0, "%s: %s %s%s%s%s: %s", shadow ? "Unchecked" : "Not timed cold or hot",
-                    figure_count(reason->count).text,
-                    shadow ? (reason->count == 1 ? "call" : "calls")
-                           : (reason->count == 1 ? "launch" : "launches"),
-                    reason->layer ? " in " : "", reason->layer ? reason->layer : "",
-                    reason->layers > 1 ? others : "", or_unknown(reason->first->reason));
-    free(others);
+    static const char *const outcomes[] = {"Unchecked", "Not timed cold or hot"};
+    static const char *const units[][2] = {{"call", "calls"}, {"launch", "launches"}};
+    uint32_t feature = reason->first->feature;
+    const char *others = reason->entries > 1 ? " and others" : "";
+    char *where = reason->layer ? string_format(" (%s%s)", reason->layer, others) : NULL;
+    text_print_line(0, "%s: %s %s%s: %s", outcomes[feature], figure_count(reason->count).text,
+                    units[feature][reason->count != 1], where ? where : "",
+                    or_unknown(reason->first->reason));
+    free(where);
 }
 
 static void skips_print(const struct summary *summary)
@@ -103,7 +103,7 @@ static void skips_print(const struct summary *summary)
         struct reason *reason = &reasons[index_add(&index, key, sizeof key)];
         reason->first = reason->first ? reason->first : skipped;
         reason->layer = reason->layer ? reason->layer : skipped->layer;
-        reason->layers += skipped->layer != NULL;
+        reason->entries++;
         reason->count += skipped->count;
     }
     for (size_t i = 0; i < MAX_REASONS && i < summary->skipped.count && reasons[i].first; i++)

@@ -1,0 +1,2 @@
+/* The tests of `kshim run` need only a library that loads. */
+const int kshim_test_preload = 1;

@@ -1,0 +1,85 @@
+#include "tests/unit/script.h"
+
+#include "analyzer/index.h"
+#include "traces/encoder.h"
+#include "traces/format.h"
+
+static struct script {
+    FILE *file;
+    struct encoder *encoder;
+    struct index strings;
+    uint64_t launches, step;
+    trace_id first_name; /* in the current step */
+} script;
+
+void script_begin(const char *path)
+{
+    struct file_header header = file_header_make();
+    unlink(path);
+    script =
+        (struct script){.file = memory_require(fopen(path, "wb")), .encoder = encoder_create()};
+    fwrite(&header, sizeof header, 1, script.file);
+}
+
+void script_add(const struct trace_record *record)
+{
+    encoder_add(script.encoder, record);
+}
+
+trace_id script_string(const char *text)
+{
+    if (!text)
+        return 0;
+    size_t known = script.strings.keys.count;
+    trace_id id = index_add(&script.strings, text, strlen(text)) + 1;
+    if (id > known)
+        ADD(TRACE_STRING, .string = {id, text});
+    return id;
+}
+
+uint64_t script_launch(const struct scripted_launch *launch)
+{
+    uint64_t id = ++script.launches;
+    trace_id name = script_string(launch->name), layer = script_string(launch->layer);
+    ADD(TRACE_LAUNCH, .launch = {id, script.step, launch->call, .kind = launch->kind, .name = name,
+                                 .layer = layer, .named_by = layer != 0, .stack = launch->stack});
+    if (!script.first_name)
+        script.first_name = name;
+    if (launch->end)
+        ADD(TRACE_TIME, .time = {id, launch->start, launch->end});
+    return id;
+}
+
+void script_step(uint32_t kind, unsigned flags)
+{
+    trace_id variant = kind == TRACE_OTHER ? script.first_name : 0;
+    script.first_name = 0;
+    ADD(TRACE_STEP, .step = {script.step++, kind, variant, .warm = flags & WARM,
+                             .examined = flags & EXAMINED, .last = flags & LAST});
+}
+
+void script_sample(uint64_t launch, uint32_t cache, uint64_t duration_ns)
+{
+    ADD(TRACE_SAMPLE, .sample = {launch, duration_ns, cache});
+}
+
+size_t script_flush(void)
+{
+    const struct bytes *frame = encoder_seal(script.encoder);
+    assert_int_equal(fwrite(frame->data, 1, frame->size, script.file), frame->size);
+    return (size_t)ftell(script.file);
+}
+
+void script_abandon(void)
+{
+    script_flush();
+    assert_int_equal(fclose(script.file), 0);
+    encoder_free(script.encoder);
+    index_free(&script.strings);
+}
+
+void script_end(void)
+{
+    ADD(TRACE_END, .end = {0});
+    script_abandon();
+}
