@@ -17,6 +17,8 @@
 
 #define THREAD_STATE _Thread_local __attribute__((tls_model("initial-exec")))
 #define EXPORTED __attribute__((visibility("default")))
+/* ASan calls dlsym while it starts, before there is any shadow memory to check. */
+#define BEFORE_SANITIZER __attribute__((no_sanitize("address")))
 #define COUNT(array) (sizeof(array) / sizeof *(array))
 
 void process_state_reset(void);

@@ -14,7 +14,7 @@ struct search {
 
 extern const char __ehdr_start[], _end[];
 
-dlsym_function *loader_dlsym(void)
+BEFORE_SANITIZER dlsym_function *loader_dlsym(void)
 {
     static dlsym_function *_Atomic found;
     if (!found) {

@@ -27,7 +27,7 @@ static bool hook_is_driver(const struct hook *hook)
     return strcmp(hook->library, DRIVER_LIBRARY) == 0;
 }
 
-static struct hook *hook_named(const char *name)
+BEFORE_SANITIZER static struct hook *hook_named(const char *name)
 {
     if (!name || name[0] != 'c' || name[1] != 'u')
         return NULL;
@@ -140,7 +140,8 @@ static bool dlsym_answer(struct hook *hook, void *handle, const void *caller, vo
     return !by_caller && symbol && !session_inside && target_claim(hook, symbol);
 }
 
-bool lookup_dlsym(void *handle, const char *name, const void *caller, void **result)
+BEFORE_SANITIZER bool lookup_dlsym(void *handle, const char *name, const void *caller,
+                                   void **result)
 {
     int host_errno = errno;
     struct hook *hook = hook_named(name);
