@@ -24,7 +24,7 @@ struct line {
     const struct row *row;
     char *label;
     const struct cell *cell; /* in the group being printed */
-    bool printed;
+    bool printed, main_cell_printed;
 };
 
 struct heading {
@@ -55,25 +55,26 @@ static void table_label_rows(struct table *table)
     free(rows.items);
 }
 
-static char *group_title(const struct group *group)
-{
-    if (!group->variant)
-        return string_format("%s", step_kind_label(group->kind));
-    char *name = demangle_full(group->variant);
-    struct label label = {name, .cxx = strcmp(name, group->variant) != 0};
-    labels_make(&label, 1, VARIANT_WIDTH);
-    char *title = string_format("%s (%s)", step_kind_label(group->kind), label.text);
-    free(label.text);
-    free(name);
-    return title;
-}
-
 static void table_label_groups(struct table *table)
 {
-    for (uint32_t i = 0; i < table->summary->groups.count; i++) {
-        const struct group *group = &table->summary->groups.items[i];
-        *VECTOR_PUSH(table->headings) = (struct heading){group, i, group_title(group)};
+    const group_list *groups = &table->summary->groups;
+    VECTOR(struct label) labels = {0};
+    VECTOR_EACH (group, *groups) {
+        char *name = demangle_full(group->variant ? group->variant : step_kind_label(group->kind));
+        bool cxx = group->variant && strcmp(name, group->variant) != 0;
+        *VECTOR_PUSH(labels) = (struct label){name, .cxx = cxx};
     }
+    labels_make(labels.items, labels.count, VARIANT_WIDTH);
+    for (uint32_t i = 0; i < labels.count; i++) {
+        const struct group *group = &groups->items[i];
+        const char *kind = step_kind_label(group->kind);
+        char *title = group->variant ? string_format("%s (%s)", kind, labels.items[i].text)
+                                     : string_format("%s", kind);
+        *VECTOR_PUSH(table->headings) = (struct heading){group, i, title};
+        free((char *)labels.items[i].name);
+        free(labels.items[i].text);
+    }
+    free(labels.items);
 }
 
 static int heading_compare_number(const void *a, const void *b)
@@ -217,6 +218,7 @@ static void line_print(struct line *line, const group_list *groups)
            errors->checks ? figure_error(errors->local_error).text : "-");
     row_print_frames(line->row);
     line->printed = true;
+    line->main_cell_printed |= cell == row_main_cell(line->row, groups);
 }
 
 static void sum_print(const char *name, const char *launches, uint64_t time_ns,
@@ -285,14 +287,16 @@ static void table_print_group(struct table *table, const struct heading *heading
     free(lines.items);
 }
 
-/* An error is never hidden, even if its row has no place above. */
+/* No measurement is hidden, even if the step it was made in has no table above. */
 static void table_print_rest(struct table *table)
 {
     bool begun = false;
     VECTOR_EACH (line, table->lines) {
         line->cell = row_main_cell(line->row, &table->summary->groups);
         bool sampled = line->cell && line->cell->replay_launches.count;
-        if (line->printed || (!sampled && !line->row->errors.checks))
+        bool owes_times = sampled && !line->main_cell_printed;
+        bool owes_error = line->row->errors.checks && !line->printed;
+        if (!owes_times && !owes_error)
             continue;
         if (!begun) {
             puts("\nalso measured");

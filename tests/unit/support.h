@@ -20,7 +20,8 @@
 
 /* Each test runs in an empty folder of its own. */
 #define TEST(function) cmocka_unit_test_setup_teardown(function, scratch_enter, scratch_leave)
-#define UNUSED_STATE __attribute__((unused)) void **state
+#define UNUSED_STATE test_state state __attribute__((unused))
+typedef void **test_state;
 
 int scratch_enter(void **state);
 int scratch_leave(void **state);

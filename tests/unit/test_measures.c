@@ -93,6 +93,19 @@ static void an_error_outside_the_timed_steps_is_shown(UNUSED_STATE)
     assert_contains(kshim("report t.kst").out, "  5.0e-01\nprobe ");
 }
 
+static void samples_from_an_untimed_kind_are_shown_apart(UNUSED_STATE)
+{
+    script_begin("t.kst");
+    script_sample(LAUNCH("kernel", 5, 6), TRACE_COLD, 70);
+    script_step(TRACE_STARTUP, EXAMINED);
+    LAUNCH("kernel", 100, 110);
+    script_step(TRACE_DECODE, WARM);
+    script_end();
+    const char *table = kshim("report t.kst").out;
+    assert_contains(table, "10 ns 100.0%       -");
+    assert_contains(table, "    -      -   70 ns");
+}
+
 static void samples_add(uint64_t launch, uint32_t cache, uint64_t median)
 {
     script_sample(launch, cache, median + 500);
@@ -122,6 +135,7 @@ static void cold_and_hot_are_sums_of_medians_in_one_step(UNUSED_STATE)
                 "{'layers': [{'time_ns': 8020, 'step_kind': 'decode', 'step_ns': 20, 'cold_ns': 35,"
                 " 'hot_ns': null, 'step_launches': 3}, {'step_kind': 'prefill', 'step_ns': 500}]}");
     assert_json(row_named(report("t.kst --by kernel"), "kernels", "b"), "{'hot_ns': 4}");
+    assert_lacks(kshim("report t.kst").out, "also measured");
     assert_json(report("t.kst --at 1"), "{'layers': [{'cold_ns': 905}]}");
     assert_json(report("t.kst --at prefill"), "{'layers': [{'cold_ns': null}, {}]}");
 }
@@ -155,6 +169,7 @@ int main(void)
         TEST(a_check_goes_to_the_rows_of_its_call),
         TEST(a_nan_never_passes),
         TEST(an_error_outside_the_timed_steps_is_shown),
+        TEST(samples_from_an_untimed_kind_are_shown_apart),
         TEST(cold_and_hot_are_sums_of_medians_in_one_step),
         TEST(skips_say_what_was_not_measured),
     };

@@ -83,8 +83,8 @@ static void long_symbols_demangle_and_endless_ones_do_not(UNUSED_STATE)
 
 static void text_keeps_good_utf8_and_its_width(UNUSED_STATE)
 {
-    assert_string_equal(scratch_keep(text_escape("caf\xc3\xa9\xe2\x80\xae")),
-                        "caf\xc3\xa9\\xe2\\x80\\xae");
+    assert_string_equal(scratch_keep(text_escape("caf\xc3\xa9\xe2\x80\xa8")),
+                        "caf\xc3\xa9\\xe2\\x80\\xa8");
     assert_string_equal(scratch_keep(text_repair("\n\xf4\x90\x80\x80")), "\n\\xf4\\x90\\x80\\x80");
     const char *wide = "\xe5\xb1\x82\xe5\xb1\x82\xe5\xb1\x82\xe5\xb1\x82\xe5\xb1\x82\xe5\xb1\x82";
     assert_int_equal(text_width(wide), 12);
