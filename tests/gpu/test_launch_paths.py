@@ -42,11 +42,18 @@ def test_hooks_see_every_kernel(runs, name, mode):
     expect.counts_agree(runs[name][mode], runs[name]["logged"])
 
 
-def test_replays_keep_attributes_and_leave_no_mark(runs, name):
-    """These kernels trap when launched without their cluster size, or not cooperatively."""
+def test_replays_leave_no_mark(runs, name):
     run = runs[name]["examined"]
     assert run.printed == runs[name]["logged"].printed, str(run)
+
+
+@pytest.mark.parametrize(
+    ("path", "kernel"), [("attributes", "tally_add"), ("cooperative", "tally_add_together")]
+)
+def test_replays_keep_attributes(runner, name, path, kernel):
+    """These kernels trap when launched without their cluster size, or not cooperatively."""
+    run = runner.examined(f"{name}-{path}", program(name, path), KSHIM_AT="all")
     report = run.report("--at", "all")
     timed = {row["name"] for row in report["layers"] if row["cold_ns"] and row["hot_ns"]}
-    print("timed:", timed, "skipped:", {skip["reason"] for skip in report["skipped"]})
-    assert timed >= {"tally_add", "tally_add_together"}, str(run)
+    assert kernel in timed, str(run)
+    assert not report["skipped"], str(run)
