@@ -1,6 +1,7 @@
 #include "shim/program/names.h"
 
 #include "shim/program/allocations.h"
+#include "shim/program/steps.h"
 #include "shim/program/streams.h"
 #include "shim/program/table.h"
 
@@ -72,6 +73,13 @@ static bool heads_read(const struct device *device, struct probe **probes, size_
     return !result;
 }
 
+/* The first rows of a table, looked up into an activation, start just as the table does. */
+static bool is_excerpt(const struct tensor *tensor, uint64_t address, uint64_t bytes)
+{
+    return allocations_reach(address) < bytes ||
+           (address != tensor->address && bytes == tensor->bytes && steps_just_used(tensor));
+}
+
 static void probes_refresh(const struct device *device, struct probe **probes, size_t count)
 {
     bool read = count && heads_read(device, probes, count);
@@ -79,8 +87,7 @@ static void probes_refresh(const struct device *device, struct probe **probes, s
         uint64_t address = probes[i]->key, bytes = 0;
         const uint8_t *head = (const uint8_t *)device->mailbox + i * WEIGHT_HEAD_BYTES;
         struct tensor *tensor = read ? weights_match(head, &bytes) : NULL;
-        /* A row that was copied out of a table starts as the table does, but is too short. */
-        probes[i]->tensor = tensor && allocations_reach(address) >= bytes ? tensor : NULL;
+        probes[i]->tensor = tensor && !is_excerpt(tensor, address, bytes) ? tensor : NULL;
         if (!read)
             probes[i]->users = 0;
         if (probes[i]->tensor) {

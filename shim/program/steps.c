@@ -21,6 +21,7 @@ static PROCESS_STATE struct {
 
     uint64_t layers_used;
     trace_id last_layer;
+    struct tensor_use *first_use;
 
     bool waited;
     struct {
@@ -86,7 +87,7 @@ bool steps_weight_returns(const struct sighting *sighting)
         if (!tensor_is_plausible(tensor, sighting))
             continue;
         if (!use_is_current(use))
-            return steps.layers_used == 0;
+            return steps.layers_used == 0 || (use->opened_a_pass && steps.current.tokens);
         uint64_t since = steps.layers_used - use->position;
         returns |= since && (sighting->is_product || use->position == 1 || since >= FAR_APART);
     }
@@ -125,6 +126,7 @@ void steps_begin(const struct cue *cue)
     steps.current = (struct trace_step){.index = steps.previous.index + 1};
     steps.opening = *cue;
     steps.layers_used = steps.last_layer = 0;
+    steps.first_use = NULL;
     steps.seen_at_start = steps.seen;
     const struct guess *guess = &steps.guesses[cue->shape % OPENERS];
     kind_set(guess->shape == cue->shape && guess->kind ? guess->kind : TRACE_OTHER);
@@ -181,15 +183,26 @@ trace_id steps_see_weights(const struct sighting *sighting)
     trace_id layer = tensor_layer(tensor);
     steps.layers_used += layer != steps.last_layer;
     steps.last_layer = layer;
-    for (int i = 0; i < SIGHTING_TENSORS && sighting->tensors[i]; i++)
-        if (tensor_layer(sighting->tensors[i]) == layer)
-            *use_of(sighting->tensors[i], sighting) =
-                (struct tensor_use){steps.current.index + 1, steps.layers_used};
+    for (int i = 0; i < SIGHTING_TENSORS && sighting->tensors[i]; i++) {
+        struct tensor_use *use = use_of(sighting->tensors[i], sighting);
+        if (tensor_layer(sighting->tensors[i]) == layer) {
+            use->step = steps.current.index + 1;
+            use->position = steps.layers_used;
+        }
+    }
+    if (!steps.first_use)
+        steps.first_use = use_of(tensor, sighting);
     if (sighting->is_product && sighting->tokens && !steps.current.tokens) {
         steps.current.tokens = sighting->tokens;
+        steps.first_use->opened_a_pass = true;
         kind_set(kind_of_tokens(sighting->tokens));
     }
     return layer;
+}
+
+bool steps_just_used(const struct tensor *tensor)
+{
+    return use_is_current(&tensor->plain) && steps.layers_used - tensor->plain.position < 2;
 }
 
 void steps_see_wait(void)

@@ -39,6 +39,9 @@ void steps_see(const struct cue *cue);
 /* Returns the layer that the work belongs to, or 0. */
 trace_id steps_see_weights(const struct sighting *sighting);
 
+/* Whether it is one of the last two layers that the current step has used. */
+bool steps_just_used(const struct tensor *tensor);
+
 void steps_see_wait(void);
 void steps_mark_examined(void);
 

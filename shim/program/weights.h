@@ -10,6 +10,7 @@
 /* Where in its step a tensor was last used. Steps count from 1 here, so that 0 is never. */
 struct tensor_use {
     uint64_t step, position;
+    bool opened_a_pass; /* so it begins a step even after another stack, such as a decoder */
 };
 
 /* Kept for the life of the process. */
