@@ -66,7 +66,7 @@ struct run *run_start(const char *shim, const char *command)
     assert_true(run_count < COUNT(runs));
     struct run *run = &runs[run_count++];
     snprintf(run->command, sizeof run->command, "%s", command);
-    snprintf(run->folder, sizeof run->folder, "%s/kshim-test-XXXXXX", P_tmpdir);
+    snprintf(run->folder, sizeof run->folder, "%s/kshim-host-XXXXXX", P_tmpdir);
     assert_non_null(mkdtemp(run->folder));
     run->pid = fork();
     assert_true(run->pid >= 0);

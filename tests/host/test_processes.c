@@ -50,6 +50,13 @@ TEST(a_forked_child_leaves_its_parents_trace_and_window_alone)
     assert_replayed(run, "increment");
 }
 
+TEST(a_child_forked_during_a_pause_is_not_held_up)
+{
+    const struct run *run = run_both(CACHE "linked fork_during_launch");
+    assert_int_equal(result_of(run, "child_status"), 0);
+    assert_replayed(run, "increment");
+}
+
 TEST(exec_does_not_overwrite_the_first_trace)
 {
     const struct run *run = run_both("linked exec");

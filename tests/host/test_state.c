@@ -44,20 +44,27 @@ TEST(a_hidden_write_to_unsaved_memory_stops_the_replay)
     assert_refused(run, "through_table", "had not saved");
 }
 
+TEST(a_hidden_write_that_the_window_takes_back_is_not_repeated)
+{
+    const struct run *run = run_both(CACHE "linked hidden_round_trip");
+    assert_int_equal(result_of(run, "x"), 0);
+    assert_int_equal(trace_samples(trace_of(run), NULL), 0);
+    assert_true(trace_skipped(trace_of(run), TRACE_CACHE, "had not saved"));
+}
+
 TEST(a_weight_that_is_written_is_saved_from_then_on)
 {
     const struct run *run = run_both(CACHE "linked train");
-    assert_int_equal(result_of(run, "weight"), 5);
+    assert_int_equal(result_of(run, "weight"), 3 << 5);
     assert_true(trace_skipped(trace_of(run), TRACE_CACHE, "had not saved"));
-    assert_replayed(run, "increment");
+    assert_replayed(run, "twice");
 }
 
-TEST(a_write_that_the_window_itself_takes_back_is_noticed)
+TEST(a_weight_that_the_window_changes_and_puts_back_survives)
 {
     const struct run *run = run_both(CACHE "linked train puts_back");
-    assert_int_equal(result_of(run, "weight"), 0);
-    assert_int_equal(measure_of(run, "increment", ".largest_input"), 0);
-    assert_true(trace_skipped(trace_of(run), TRACE_CACHE, "had not saved"));
+    assert_int_equal(result_of(run, "weight"), 3);
+    assert_replayed(run, "reader");
     assert_string_equal(run->err, "");
 }
 

@@ -37,6 +37,14 @@ TEST(a_collective_is_not_replayed)
     assert_refused(run_both(CACHE "linked collective"), "ncclDevKernel_AllReduce", "collective");
 }
 
+TEST(other_threads_leave_the_driver_before_memory_is_saved)
+{
+    const struct run *run = run_both(CACHE "linked slow_launch");
+    assert_int_equal(result_of(run, "allocated_meanwhile"), 0);
+    assert_int_equal(result_of(run, "y"), 1);
+    assert_replayed(run, "increment");
+}
+
 TEST(other_streams_are_drained_before_memory_is_saved)
 {
     static const char *const commands[] = {CACHE "linked two_streams",

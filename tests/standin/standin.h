@@ -49,6 +49,9 @@ void standin_define(const struct standin_code *code);
 
 void standin_set_capacity(size_t device_bytes);
 
+/* The calling thread's next launch runs `delay` inside the driver, before it queues anything. */
+void standin_delay_next_launch(void (*delay)(void));
+
 struct standin_counters {
     /* Violations. A correct program causes none, with or without the shim. */
     uint64_t capture_violations; /* a wait, query, allocation or kshim kernel during a capture */

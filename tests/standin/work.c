@@ -6,6 +6,13 @@
 #define TRANSFER_NS 1000
 #define GAP_NS 500
 
+static _Thread_local void (*launch_delay)(void);
+
+void standin_delay_next_launch(void (*delay)(void))
+{
+    launch_delay = delay;
+}
+
 static bool kernel_run(struct work *work, uint64_t *duration_ns)
 {
     const struct standin_kernel *kernel = work->function->kernel;
@@ -108,6 +115,9 @@ static CUresult launch(const char *symbol, const CUlaunchConfig *config, CUfunct
                        void **params, void **extra)
 {
     struct work work = {.activity.correlation = driver_announce(symbol)};
+    if (launch_delay)
+        launch_delay();
+    launch_delay = NULL;
     ENTER(NEED_CONTEXT);
     CUresult result = work_from_launch(&work, config, function, params, extra);
     if (result)

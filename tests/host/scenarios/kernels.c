@@ -76,6 +76,19 @@ KERNEL(triple)
     return words_map(run_begin(__func__, launch), 3, 0);
 }
 
+KERNEL(twice)
+{
+    return words_map(run_begin(__func__, launch), 2, 0);
+}
+
+KERNEL(halve)
+{
+    struct arguments arguments = run_begin(__func__, launch);
+    for (unsigned i = 0; i < arguments.n; i++)
+        arguments.x[i] /= 2;
+    return true;
+}
+
 KERNEL(chatty)
 {
     return words_map(run_begin(__func__, launch), 1, 1);
@@ -117,6 +130,13 @@ KERNEL(through_table)
     return words_map(arguments, 1, 1);
 }
 
+KERNEL(back_through_table)
+{
+    struct arguments arguments = run_begin(__func__, launch);
+    memcpy(&arguments.x, arguments.x, sizeof arguments.x);
+    return words_map(arguments, 1, -1U);
+}
+
 /* Writes 1 on its first run, 2 on its second, and so on, whatever is in memory. */
 KERNEL(noisy)
 {
@@ -143,12 +163,15 @@ KERNEL(raise_flag)
 static const struct standin_kernel kernels[] = {
     ENTRY(increment),
     ENTRY(triple),
+    ENTRY(twice),
+    ENTRY(halve),
     ENTRY(chatty),
     ENTRY(unlisted),
     ENTRY(ncclDevKernel_AllReduce),
     ENTRY(reader),
     ENTRY(count_up),
     ENTRY(through_table),
+    ENTRY(back_through_table),
     ENTRY(noisy),
     ENTRY(await_flag),
     ENTRY(raise_flag),

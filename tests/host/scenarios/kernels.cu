@@ -15,8 +15,11 @@ __device__ unsigned counter;
 
 PLAIN(increment)
 PLAIN(triple)
+PLAIN(halve)
+PLAIN(twice)
 PLAIN(reader)
 PLAIN(through_table)
+PLAIN(back_through_table)
 PLAIN(noisy)
 PLAIN(await_flag)
 PLAIN(raise_flag)

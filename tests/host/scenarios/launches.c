@@ -191,6 +191,19 @@ SCENARIO(pointer_table)
     show("x", x, WORDS);
 }
 
+/* The window as a whole leaves the managed buffer as it found it. */
+SCENARIO(hidden_round_trip)
+{
+    gpu_start();
+    CUdeviceptr table = buffer_new(BYTES), x;
+    CHECK(cuMemAllocManaged(&x, BYTES, CU_MEM_ATTACH_GLOBAL));
+    buffer_zero(x, BYTES);
+    CHECK(cuMemcpyHtoD(table, &x, sizeof x));
+    launch("through_table", table, WORDS, NULL);
+    launch("back_through_table", table, WORDS, NULL);
+    show("x", x, WORDS);
+}
+
 SCENARIO(noisy)
 {
     simple_job("noisy", 1);

@@ -143,19 +143,20 @@ SCENARIO(generate)
     show("out", out, WORDS);
 }
 
-/* Each step changes the last word of a weight. With "puts_back", it then undoes that itself. */
+/* Each step changes the last word of a weight. With "puts_back", it then undoes that itself, as
+ * merging and unmerging an adapter does. */
 SCENARIO(train)
 {
     CUdeviceptr weights[LAYERS];
     model_load(weights);
     CUdeviceptr last = weights[0] + (ELEMENTS - 1) * sizeof(float);
-    CHECK(cuMemsetD32Async(last, 0, 1, NULL));
+    CHECK(cuMemsetD32Async(last, 3, 1, NULL));
     for (int step = 0; step < STEPS; step++) {
         for (int layer = 0; layer < LAYERS; layer++)
             launch("reader", weights[layer], 1, NULL);
-        launch("increment", last, 1, NULL);
+        launch("twice", last, 1, NULL);
         if (variant_is("puts_back"))
-            CHECK(cuMemsetD32Async(last, 0, 1, NULL));
+            launch("halve", last, 1, NULL);
         CHECK(cuCtxSynchronize());
     }
     show("weight", last, 1);

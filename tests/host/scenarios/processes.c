@@ -1,6 +1,7 @@
 /* Ways for a process to multiply, and to end. */
 #include "tests/host/scenarios/gpu.h"
 
+#include <pthread.h>
 #include <spawn.h>
 #include <stdlib.h>
 #include <sys/wait.h>
@@ -42,6 +43,36 @@ SCENARIO(init_then_fork)
     child_await(child);
     launch("triple", x, WORDS, NULL);
     show("x", x, WORDS);
+}
+
+static pthread_barrier_t barrier;
+
+static void fork_await(void)
+{
+    pthread_barrier_wait(&barrier);
+    pthread_barrier_wait(&barrier);
+}
+
+static void *launcher_main(void *unused)
+{
+    standin_delay_next_launch(fork_await);
+    simple_job("increment", 1);
+    return unused;
+}
+
+/* Whatever locks the other thread holds in the middle of its launch stay held in the child. */
+SCENARIO(fork_during_launch)
+{
+    pthread_t launcher;
+    pthread_barrier_init(&barrier, NULL, 2);
+    CHECK(pthread_create(&launcher, NULL, launcher_main, NULL));
+    pthread_barrier_wait(&barrier);
+    pid_t child = fork();
+    if (!child)
+        exit(cuCtxSynchronize() != CUDA_ERROR_NOT_INITIALIZED);
+    child_await(child);
+    pthread_barrier_wait(&barrier);
+    CHECK(pthread_join(launcher, NULL));
 }
 
 SCENARIO(spawn)

@@ -2,6 +2,7 @@
 #include "tests/host/scenarios/gpu.h"
 
 #include <pthread.h>
+#include <unistd.h>
 
 #define THREADS 4
 #define LAUNCHES 25
@@ -63,6 +64,37 @@ SCENARIO(two_streams)
     if (variant_is("destroyed"))
         CHECK(cuStreamDestroy(first));
     launch("increment", y, WORDS, second);
+    show("x", x, WORDS);
+    show("y", y, WORDS);
+}
+
+static void slow_launch_delay(void)
+{
+    uint64_t before = standin_counters().device_bytes;
+    pthread_barrier_wait(&barrier);
+    usleep(200000);
+    result("allocated_meanwhile", (int64_t)(standin_counters().device_bytes - before));
+}
+
+static void *slow_main(void *y)
+{
+    CHECK(cuCtxSetCurrent(context));
+    standin_delay_next_launch(slow_launch_delay);
+    launch("chatty", *(CUdeviceptr *)y, WORDS, stream_new());
+    return NULL;
+}
+
+/* A launch is made while another thread's is in the driver, and in no stream yet. */
+SCENARIO(slow_launch)
+{
+    gpu_start();
+    CUdeviceptr x = buffer_new(BYTES), y = buffer_new(BYTES);
+    pthread_t slow;
+    pthread_barrier_init(&barrier, NULL, 2);
+    CHECK(pthread_create(&slow, NULL, slow_main, &y));
+    pthread_barrier_wait(&barrier);
+    launch("increment", x, WORDS, NULL);
+    CHECK(pthread_join(slow, NULL));
     show("x", x, WORDS);
     show("y", y, WORDS);
 }
