@@ -3,9 +3,9 @@ find_library(IBERTY_LIBRARY iberty REQUIRED)
 find_library(DW_LIBRARY dw REQUIRED)
 
 # All but main.c, so that the unit tests can link it.
-add_library(kshim_analyzer STATIC
-  child.c cmd_report.c cmd_run.c command.c demangle.c findings.c index.c json.c labels.c memory.c
-  output.c recording.c rows.c steps.c summary.c symbols.c table.c text.c timeline.c view.c)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
+list(FILTER sources EXCLUDE REGEX /main[.]c$)
+add_library(kshim_analyzer STATIC ${sources})
 target_link_libraries(kshim_analyzer PUBLIC kshim_traces ${JANSSON_LIBRARY} ${IBERTY_LIBRARY}
                                             ${DW_LIBRARY} m)
 

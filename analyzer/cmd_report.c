@@ -13,9 +13,11 @@ static void report_print_help(void)
 {
     puts("Usage: kshim report TRACE... [options]\n\n"
          "Prints each layer's time in the run, its cold and hot time, and its error.\n"
-         "Several traces are merged.\n\n"
+         "Several traces are merged, and their processes compared.\n\n"
          "Options:\n"
-         "  --by VIEW    one row for each layer (the default), kernel, step or stack\n"
+         "  --by VIEW    one row for each layer (the default), kernel, step, stack or launch\n"
+         "  --flat       list every layer, instead of a tree with the blocks folded\n"
+         "  --names FROM take layer names only from nvtx, checkpoint or structure\n"
          "  --at STEP    only these steps: prefill, decode, other, N, KIND:N or all\n"
          "  --json       print JSON instead of tables\n\n"
          "Examples:\n"
@@ -35,7 +37,7 @@ static bool report_render(const struct summary *summary, const string_list *path
     if (options->json) {
         json_print_summary(summary);
     } else {
-        table_print(summary);
+        table_print(summary, options->flat);
         findings_print(summary, paths);
     }
     if (fflush(stdout) == 0 && !ferror(stdout))
@@ -47,9 +49,10 @@ static bool report_render(const struct summary *summary, const string_list *path
 int report_print(const string_list *paths, const struct report_options *options)
 {
     struct summary summary;
-    summary_init(&summary, options->by, &options->at);
+    summary_init(&summary, options->by, &options->at, options->source);
     VECTOR_EACH (path, *paths)
         summary_add(&summary, *path);
+    summary_finish(&summary);
     bool fine = summary.traces && report_render(&summary, paths, options);
     VECTOR_EACH (problem, summary.problems) {
         command_say("%s", *problem);
@@ -61,10 +64,19 @@ int report_print(const string_list *paths, const struct report_options *options)
 
 static bool view_parse(enum view_kind *by, const char *text)
 {
-    for (*by = BY_LAYER; *by <= BY_STACK; ++*by)
+    for (*by = BY_LAYER; *by <= BY_LAUNCH; ++*by)
         if (strcmp(text, view_kind_name(*by)) == 0)
             return true;
-    command_say("--by %s: expected layer, kernel, step or stack", text);
+    command_say("--by %s: expected layer, kernel, step, stack or launch", text);
+    return false;
+}
+
+static bool source_parse(enum named_by *source, const char *text)
+{
+    for (*source = NAMED_BY_CHECKPOINT; *source <= NAMED_BY_STRUCTURE; ++*source)
+        if (strcmp(text, named_by_name(*source)) == 0)
+            return true;
+    command_say("--names %s: expected nvtx, checkpoint or structure", text);
     return false;
 }
 
@@ -80,6 +92,11 @@ static bool report_take_option(struct report_options *options, int option, char 
         command_say("--at %s: expected prefill, decode, other, all, a step number or KIND:N",
                     optarg);
         return false;
+    case 'n':
+        return source_parse(&options->source, optarg);
+    case 'f':
+        options->flat = true;
+        return true;
     case 'j':
         options->json = true;
         return true;
@@ -93,6 +110,8 @@ static int report_run(int argc, char **argv)
 {
     static const struct option known[] = {{"by", required_argument, NULL, 'b'},
                                           {"at", required_argument, NULL, 'a'},
+                                          {"names", required_argument, NULL, 'n'},
+                                          {"flat", no_argument, NULL, 'f'},
                                           {"json", no_argument, NULL, 'j'},
                                           {"help", no_argument, NULL, 'h'},
                                           {0}};

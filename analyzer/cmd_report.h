@@ -9,7 +9,8 @@ struct report_options {
     enum view_kind by;
     struct step_selector at;
     const char *at_text;
-    bool json;
+    enum named_by source;
+    bool json, flat;
 };
 
 /* Returns the exit status. */

@@ -163,7 +163,8 @@ static void next_print(const struct summary *summary, const string_list *paths)
     static const char *const options[] = {[BY_LAYER] = "--by kernel",
                                           [BY_KERNEL] = "--by stack",
                                           [BY_STACK] = "--by step",
-                                          [BY_STEP] = "--at STEP"};
+                                          [BY_STEP] = "--at STEP",
+                                          [BY_LAUNCH] = "--by stack"};
     size_t width = strlen("Next: kshim report --by kernel");
     bool plain = true;
     VECTOR_EACH (path, *paths) {

@@ -41,12 +41,26 @@ uint32_t index_add(struct index *index, const void *key, size_t size)
     return *slot - 1;
 }
 
+uint32_t index_find(const struct index *index, const void *key, size_t size)
+{
+    return index->slots ? *index_probe(index, key, size, XXH3_64bits(key, size)) - 1
+                        : INDEX_MISSING;
+}
+
 const char *index_intern(struct index *index, const char *text)
 {
     if (!text)
         return NULL;
     uint32_t number = index_add(index, text, strlen(text) + 1);
     return index->keys.items[number].bytes;
+}
+
+const char *index_intern_part(struct index *index, const char *text, size_t length)
+{
+    char *part = memory_require(strndup(text, length));
+    const char *interned = index_intern(index, part);
+    free(part);
+    return interned;
 }
 
 void index_free(struct index *index)

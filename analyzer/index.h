@@ -21,8 +21,12 @@ struct index {
 /* Keys are compared as bytes, so a struct used as one must have no padding. */
 uint32_t index_add(struct index *index, const void *key, size_t size);
 
+#define INDEX_MISSING UINT32_MAX
+uint32_t index_find(const struct index *index, const void *key, size_t size);
+
 /* The index's own copy of the text, so that equal texts have equal addresses. Null for null. */
 const char *index_intern(struct index *index, const char *text);
+const char *index_intern_part(struct index *index, const char *text, size_t length);
 
 void index_free(struct index *index);
 

@@ -2,89 +2,16 @@
 #include "analyzer/render.h"
 
 #include "analyzer/demangle.h"
+#include "analyzer/json_values.h"
 #include "analyzer/steps.h"
-#include "analyzer/text.h"
 
-#include <float.h>
-#include <jansson.h>
-#include <math.h>
 #include <stdlib.h>
-
-static const char *const named_by_names[] = {
-    [NAMED_BY_NONE] = "none",
-    [NAMED_BY_CHECKPOINT] = "checkpoint",
-    [NAMED_BY_KERNEL] = "kernel",
-    [NAMED_BY_STACK] = "stack",
-};
-
-static void put(json_t *object, const char *key, json_t *value)
-{
-    json_object_set_new(object, key, value);
-}
-
-/* Returns the new object. */
-static json_t *put_object(json_t *object, const char *key)
-{
-    put(object, key, json_object());
-    return json_object_get(object, key);
-}
-
-static json_t *put_array(json_t *object, const char *key)
-{
-    put(object, key, json_array());
-    return json_object_get(object, key);
-}
-
-static json_t *append_object(json_t *array)
-{
-    json_array_append_new(array, json_object());
-    return json_array_get(array, json_array_size(array) - 1);
-}
-
-static json_t *text_value(const char *text)
-{
-    if (!text)
-        return json_null();
-    char *repaired = text_repair(text);
-    json_t *value = json_string(repaired);
-    free(repaired);
-    return value;
-}
-
-static void put_text(json_t *object, const char *key, const char *text)
-{
-    put(object, key, text_value(text));
-}
-
-static void put_texts(json_t *object, const char *key, const string_list *texts)
-{
-    json_t *array = put_array(object, key);
-    VECTOR_EACH (text, *texts)
-        json_array_append_new(array, text_value(*text));
-}
 
 static void put_variant(json_t *object, const char *variant)
 {
     char *name = variant ? demangle_full(variant) : NULL;
     put_text(object, "variant", name);
     free(name);
-}
-
-static void put_count(json_t *object, const char *key, uint64_t count)
-{
-    json_int_t value = count > INT64_MAX ? INT64_MAX : (json_int_t)count;
-    put(object, key, count == UNMEASURED ? json_null() : json_integer(value));
-}
-
-/* JSON has no NaN or infinity, and null would read as "not measured". No threshold passes this. */
-static void put_error(json_t *object, const char *key, double error, bool measured)
-{
-    put(object, key, measured ? json_real(isfinite(error) ? error : DBL_MAX) : json_null());
-}
-
-static void put_share(json_t *object, const char *key, uint64_t part, uint64_t whole)
-{
-    put(object, key, whole ? json_real((double)part / (double)whole) : json_null());
 }
 
 static void put_errors(json_t *object, const struct errors *errors)
@@ -104,10 +31,11 @@ static void row_fill(json_t *object, const struct row *row, const struct summary
     struct step_figures step = cell_figures(cell, &summary->groups);
     struct cell total = row_total(row);
     put_text(object, "name", row->name);
-    put_text(object, "named_by", named_by_names[row->named_by]);
+    put_text(object, "named_by", named_by_name(row->named_by));
     put_count(object, "launches", total.launches);
     put_count(object, "untimed_launches", total.untimed_launches);
     put_count(object, "time_ns", summary->timed_steps ? total.time_ns : UNMEASURED);
+    put_count(object, "idle_ns", summary->timed_steps ? total.idle_ns : UNMEASURED);
     put_text(object, "step_kind",
              cell ? step_kind_label(summary->groups.items[cell->group].kind) : NULL);
     put_count(object, "step_launches", step.launches);
@@ -135,26 +63,39 @@ static void rows_fill(json_t *array, const struct view *view, const struct summa
     free(rows.items);
 }
 
+static void put_group(json_t *object, const struct summary *summary, uint32_t number)
+{
+    const struct group *group = &summary->groups.items[number];
+    put_text(object, "kind", step_kind_label(group->kind));
+    put_variant(object, group->variant);
+    put_count(object, "min_tokens", group->has_tokens ? group->least_shape : UNMEASURED);
+    put_count(object, "max_tokens", group->has_tokens ? group->most_shape : UNMEASURED);
+    put_count(object, "shape", group->most_shape ? group->most_shape : UNMEASURED);
+}
+
 static void groups_fill(json_t *array, const struct summary *summary)
 {
     VECTOR_EACH (group, summary->groups) {
         if (!group->steps)
             continue;
         json_t *object = append_object(array);
-        put_text(object, "kind", step_kind_label(group->kind));
-        put_variant(object, group->variant);
+        put_group(object, summary, (uint32_t)(group - summary->groups.items));
         put_count(object, "count", group->steps);
         put_count(object, "timed", group->timed);
         put_count(object, "examined", group->examined);
         put_count(object, "median_ns", median_or_unmeasured(&group->spans_ns));
+        put_count(object, "p99_ns", percentile_or_unmeasured(&group->spans_ns, 99));
+        put_count(object, "max_ns", percentile_or_unmeasured(&group->spans_ns, 100));
+        put_count(object, "wall_ns", group->timed ? group->busy_ns + group->idle_ns : UNMEASURED);
     }
 }
 
 static void steps_fill(json_t *array, const struct summary *summary)
 {
-    VECTOR_EACH (step, summary->steps) {
+    VECTOR_EACH (step, summary->listing.steps) {
         json_t *object = append_object(array);
         put_count(object, "pid", step->pid);
+        put_count(object, "thread", step->record.thread ? step->record.thread : UNMEASURED);
         put_count(object, "index", step->record.index);
         put_text(object, "kind", step_kind_label(step->record.kind));
         put_variant(object, step->variant);
@@ -167,6 +108,92 @@ static void steps_fill(json_t *array, const struct summary *summary)
         put_count(object, "wall_ns", step->wall_ns);
         put_count(object, "idle_ns", step->idle_ns);
     }
+}
+
+static void launches_fill(json_t *array, const struct summary *summary)
+{
+    VECTOR_EACH (launch, summary->listing.launches) {
+        const struct row *layer = &summary->layers.rows.items[launch->layer];
+        const struct row *kernel = &summary->chosen.rows.items[launch->kernel];
+        json_t *object = append_object(array);
+        put_count(object, "pid", launch->pid);
+        put_count(object, "step", launch->step);
+        put_text(object, "layer", row_is_layer(layer) ? layer->name : NULL);
+        put_text(object, "named_by", row_is_layer(layer) ? named_by_name(layer->named_by) : NULL);
+        put(object, "has_weight", json_boolean(launch->has_weight));
+        put_text(object, "symbol", kernel->symbol);
+        put_text(object, "transfer", kernel->symbol ? NULL : kernel->name);
+        put_count(object, "time_ns", launch->time_ns);
+        put_count(object, "idle_ns", launch->idle_ns);
+    }
+}
+
+static void blocks_fill(json_t *array, const struct summary *summary)
+{
+    static const char *const keys[] = {[COST_TIME] = "time", [COST_IDLE] = "idle"};
+    VECTOR_EACH (block, summary->blocks) {
+        json_t *object = append_object(array);
+        put_text(object, "name", block->name);
+        put_text(object, "stack", block->stack);
+        put_group(object, summary, block->group);
+        for (enum cost cost = 0; cost < COSTS; cost++) {
+            json_t *figures = put_object(object, keys[cost]);
+            put_count(figures, "step_ns", block->cost_ns[cost]);
+            put_count(figures, "median_ns", block->median_ns[cost]);
+            put(figures, "odd", json_boolean(block->odd[cost]));
+            put_text(figures, "layer",
+                     block->odd[cost] && block->culprit[cost] ? block->culprit[cost]->name : NULL);
+        }
+    }
+}
+
+static void put_causes(json_t *object, const struct causes *causes, const struct summary *summary)
+{
+    json_t *array = put_array(object, "causes");
+    for (size_t i = 0; i < causes->count; i++) {
+        json_t *entry = append_object(array);
+        put_text(entry, "layer", summary->layers.rows.items[causes->items[i].row].name);
+        put(entry, "time_ns", json_integer(causes->items[i].time_ns));
+        put(entry, "idle_ns", json_integer(causes->items[i].idle_ns));
+    }
+}
+
+static void slowest_fill(json_t *array, const struct summary *summary)
+{
+    VECTOR_EACH (step, summary->slowest) {
+        json_t *object = append_object(array);
+        put_count(object, "pid", step->pid);
+        put_count(object, "index", step->index);
+        put_group(object, summary, step->group);
+        put_count(object, "wall_ns", step->wall_ns);
+        put_count(object, "median_ns", step->median_ns);
+        put_causes(object, &step->causes, summary);
+    }
+}
+
+static void workers_fill(json_t *root, const struct summary *summary)
+{
+    const struct workers *workers = &summary->workers;
+    json_t *array = put_array(root, "workers");
+    VECTOR_EACH (worker, workers->all) {
+        json_t *object = append_object(array);
+        put_count(object, "pid", worker->pid);
+        put_text(object, "host", worker->host);
+        put_group(object, summary, worker->group);
+        put_count(object, "timed", worker->timed);
+        put_count(object, "median_ns", worker->median_ns);
+        put_count(object, "busy_ns", worker->busy_ns);
+        put_count(object, "start_lag_ns", worker->lag_ns[EDGE_START]);
+        put_count(object, "end_lag_ns", worker->lag_ns[EDGE_END]);
+    }
+    put(root, "skew", json_null());
+    if (!workers->slowest)
+        return;
+    json_t *skew = put_object(root, "skew");
+    put_count(skew, "slowest_pid", workers->slowest->pid);
+    put_count(skew, "fastest_pid", workers->fastest->pid);
+    put_count(skew, "ns", workers->slowest->median_ns - workers->fastest->median_ns);
+    put_causes(skew, &workers->causes, summary);
 }
 
 static void check_fill(json_t *object, const struct check *check)
@@ -239,7 +266,11 @@ static void totals_fill(json_t *root, const struct summary *summary)
     put_count(root, "wall_ns", timed ? summary->busy_ns + summary->idle_ns : UNMEASURED);
     put_count(root, "idle_ns", timed ? summary->idle_ns : UNMEASURED);
     json_t *coverage = put_object(root, "coverage");
-    put_share(coverage, "named", summary->named_ns, summary->busy_ns);
+    put_share(coverage, "named", summary->busy_ns - summary->named_ns[NAMED_BY_NONE],
+              summary->busy_ns);
+    json_t *sources = put_object(coverage, "named_by");
+    for (enum named_by source = NAMED_BY_CHECKPOINT; source <= NAMED_BY_STRUCTURE; source++)
+        put_share(sources, named_by_name(source), summary->named_ns[source], summary->busy_ns);
     put_share(coverage, "checked", summary->checked_ns, summary->busy_ns);
 }
 
@@ -275,6 +306,11 @@ void json_print_summary(const struct summary *summary)
         rows_fill(put_array(root, "stacks"), &summary->chosen, summary);
     if (summary->chosen.kind == BY_STEP)
         steps_fill(put_array(root, "step_list"), summary);
+    if (summary->chosen.kind == BY_LAUNCH)
+        launches_fill(put_array(root, "launch_list"), summary);
+    blocks_fill(put_array(root, "blocks"), summary);
+    slowest_fill(put_array(root, "slowest_steps"), summary);
+    workers_fill(root, summary);
     findings_fill(root, summary);
     /* ASCII only, so that the JSON is as safe on a terminal as the table. */
     json_dumpf(root, stdout, JSON_INDENT(2) | JSON_ENSURE_ASCII);

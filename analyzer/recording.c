@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#define MAX_RANGE_DEPTH 64
+
 static uint32_t recording_add_site(struct recording *recording, struct site site)
 {
     uint32_t number = index_add(&recording->site_index, &site, sizeof site);
@@ -23,19 +25,37 @@ static struct step *recording_add_step(struct recording *recording, uint64_t ind
     return &recording->steps.items[*number];
 }
 
+static const char *recording_layer(struct recording *recording, trace_id id)
+{
+    while (recording->layers.count <= id)
+        *VECTOR_PUSH(recording->layers) = NULL;
+    const char **layer = &recording->layers.items[id];
+    if (!*layer)
+        *layer = index_intern(&recording->names, trace_reader_string(recording->reader, id));
+    return *layer;
+}
+
 static void recording_add_launch(struct recording *recording, const struct trace_launch *launch)
 {
     /* A kind from a later release is at least not a kernel. */
     uint32_t kind = launch->kind <= TRACE_MEMSET ? launch->kind : TRACE_COPY;
-    uint32_t site = recording_add_site(
-        recording, (struct site){kind, launch->name, launch->layer, launch->stack});
+    struct site site = {recording_layer(recording, launch->layer), kind, launch->name,
+                        .stack = launch->stack};
+    if (site.layer) {
+        site.named_by = NAMED_BY_CHECKPOINT;
+        site.weight =
+            launch->named_by == TRACE_NAMED_BY_FIRST_WEIGHT ? WEIGHT_OPEN_ENDED : WEIGHT_WHOLE;
+    }
     struct step *step = recording_add_step(recording, launch->step);
-    *VECTOR_PUSH(recording->launches) = (struct launch){
-        .id = launch->id, .step = (uint32_t)(step - recording->steps.items), .site = site};
+    *VECTOR_PUSH(recording->launches) =
+        (struct launch){.id = launch->id,
+                        .step = (uint32_t)(step - recording->steps.items),
+                        .site = recording_add_site(recording, site),
+                        .range = launch->range <= recording->ranges.count ? launch->range : 0,
+                        .thread = launch->thread};
     if (launch->call)
-        *VECTOR_PUSH(recording->calls) = (struct call_site){launch->call, site};
-    step->kernels += kind == TRACE_KERNEL;
-    step->untimed_kernels += kind == TRACE_KERNEL;
+        *VECTOR_PUSH(recording->calls) = (struct call_site){launch->call, .launch_id = launch->id};
+    step->has_weights |= site.layer != NULL;
     recording->kernels += kind == TRACE_KERNEL;
     recording->memsets += kind == TRACE_MEMSET;
     recording->copies += kind != TRACE_KERNEL && kind != TRACE_MEMSET;
@@ -44,7 +64,7 @@ static void recording_add_launch(struct recording *recording, const struct trace
 static void recording_add_time(struct recording *recording, const struct trace_time *time)
 {
     struct interval interval = {.start_ns = time->start_ns, .end_ns = time->end_ns};
-    interval.launch = time->launch;
+    interval.launch_id = time->launch;
     recording->unhooked_kernels += !time->launch && time->kind == TRACE_KERNEL;
     if (time->end_ns < time->start_ns || time->end_ns > INT64_MAX)
         recording->dropped++;
@@ -59,6 +79,29 @@ static void recording_end_step(struct recording *recording, const struct trace_s
     struct step *step = recording_add_step(recording, record->index);
     step->record = *record;
     step->recorded = true;
+}
+
+/* A range that is nested too deeply stands in its parent's place. */
+static void recording_add_range(struct recording *recording, const struct trace_range *record)
+{
+    if (record->id != recording->ranges.count + 1)
+        return;
+    struct range range = {record->parent < record->id ? record->parent : 0, 0,
+                          trace_reader_string(recording->reader, record->text)};
+    const struct range *parent = range.parent ? &recording->ranges.items[range.parent - 1] : NULL;
+    if (parent && (range.depth = parent->depth + 1) >= MAX_RANGE_DEPTH)
+        range = *parent;
+    *VECTOR_PUSH(recording->ranges) = range;
+}
+
+static void recording_add_weight(struct recording *recording, const struct trace_weight *record)
+{
+    const char *layer = recording_layer(recording, record->layer);
+    uint32_t number = index_add(&recording->weight_index, &layer, sizeof layer);
+    if (number == recording->weights.count)
+        (void)VECTOR_PUSH(recording->weights);
+    recording->weights.items[number] =
+        (struct weight){recording_layer(recording, record->follower), record->pointed_at};
 }
 
 static void recording_add(struct recording *recording, const struct trace_record *record)
@@ -102,6 +145,12 @@ static void recording_add(struct recording *recording, const struct trace_record
         recording->totals = record->totals;
         recording->has_totals = true;
         break;
+    case TRACE_RANGE:
+        recording_add_range(recording, &record->range);
+        break;
+    case TRACE_WEIGHT:
+        recording_add_weight(recording, &record->weight);
+        break;
     case TRACE_END:
         recording->dropped += record->end.dropped;
         break;
@@ -126,31 +175,18 @@ static struct launch *recording_find_launch(const struct recording *recording, u
     return count ? bsearch(&key, launches, count, sizeof key, launch_compare) : NULL;
 }
 
-static void step_cover(struct step *step, const struct interval *interval)
-{
-    if (!step->has_times || interval->start_ns < step->start_ns)
-        step->start_ns = interval->start_ns;
-    if (interval->end_ns > step->end_ns)
-        step->end_ns = interval->end_ns;
-    step->has_times = true;
-}
-
 /* A time whose launch was dropped, or cut off, belongs to no step and is left out. */
 static void recording_link_times(struct recording *recording)
 {
     struct launch *launch = NULL;
     size_t kept = 0;
     VECTOR_EACH (time, recording->intervals) {
-        launch = recording_find_launch(recording, time->launch, launch);
+        launch = recording_find_launch(recording, time->launch_id, launch);
         if (!launch)
             continue;
-        struct step *step = &recording->steps.items[launch->step];
-        if (!launch->timed && recording->sites.items[launch->site].kind == TRACE_KERNEL)
-            step->untimed_kernels--;
         launch->timed = true;
-        step_cover(step, time);
         recording->intervals.items[kept++] = (struct interval){
-            time->start_ns, time->end_ns, .step = launch->step, .site = launch->site};
+            time->start_ns, time->end_ns, .launch = (uint32_t)(launch - recording->launches.items)};
     }
     recording->intervals.count = kept;
 }
@@ -187,8 +223,13 @@ static int call_compare(const void *left, const void *right)
     return a->call != b->call ? COMPARE(a->call, b->call) : COMPARE(a->site, b->site);
 }
 
-static void recording_link_calls(struct recording *recording)
+void recording_link_calls(struct recording *recording)
 {
+    struct launch *launch = NULL;
+    VECTOR_EACH (call, recording->calls) {
+        launch = recording_find_launch(recording, call->launch_id, launch);
+        call->site = launch ? launch->site : UNHOOKED_SITE;
+    }
     size_t kept = 0;
     VECTOR_SORT(recording->calls, call_compare);
     VECTOR_EACH (call, recording->calls)
@@ -203,6 +244,44 @@ static int step_compare(const void *left, const void *right)
     return COMPARE((*a)->record.index, (*b)->record.index);
 }
 
+static void recording_link_steps(struct recording *recording)
+{
+    struct index threads = {0};
+    VECTOR(const struct step *) latest = {0}; /* by thread */
+    VECTOR_EACH (step, recording->steps)
+        *VECTOR_PUSH(recording->ordered_steps) = step;
+    VECTOR_SORT(recording->ordered_steps, step_compare);
+    VECTOR_EACH (entry, recording->ordered_steps) {
+        uint32_t thread = index_add(&threads, &(*entry)->record.thread, sizeof(uint32_t));
+        if (thread == latest.count)
+            *VECTOR_PUSH(latest) = entry > recording->ordered_steps.items ? entry[-1] : NULL;
+        (*entry)->previous = latest.items[thread];
+        latest.items[thread] = *entry;
+    }
+    index_free(&threads);
+    free(latest.items);
+}
+
+void recording_index_steps(struct recording *recording)
+{
+    if (!recording->by_step)
+        recording->by_step = memory_zeroed(recording->launches.count, sizeof *recording->by_step);
+    VECTOR_EACH (step, recording->steps)
+        step->launch_count = 0;
+    VECTOR_EACH (launch, recording->launches)
+        recording->steps.items[launch->step].launch_count++;
+    size_t total = 0;
+    VECTOR_EACH (step, recording->steps) {
+        step->launches_from = total;
+        total += step->launch_count;
+        step->launch_count = 0;
+    }
+    for (uint32_t i = 0; i < recording->launches.count; i++) {
+        struct step *step = &recording->steps.items[recording->launches.items[i].step];
+        recording->by_step[step->launches_from + step->launch_count++] = i;
+    }
+}
+
 void recording_load(struct recording *recording, const char *path)
 {
     *recording = (struct recording){.reader = memory_require(trace_reader_open(path))};
@@ -214,10 +293,22 @@ void recording_load(struct recording *recording, const char *path)
     VECTOR_SORT(recording->launches, launch_compare);
     recording_link_times(recording);
     recording_link_samples(recording);
-    recording_link_calls(recording);
-    VECTOR_EACH (step, recording->steps)
-        *VECTOR_PUSH(recording->ordered_steps) = step;
-    VECTOR_SORT(recording->ordered_steps, step_compare);
+    recording_link_steps(recording);
+    recording_index_steps(recording);
+}
+
+void recording_rename(struct recording *recording, uint32_t launch, const char *layer,
+                      enum named_by source)
+{
+    struct site site = *recording_site(recording, launch);
+    site.layer = layer;
+    site.named_by = source;
+    uint32_t number = index_add(&recording->renamed_index, &site, sizeof site);
+    if (number == recording->renamed_sites.count) {
+        *VECTOR_PUSH(recording->renamed_sites) = (uint32_t)recording->sites.count;
+        *VECTOR_PUSH(recording->sites) = site;
+    }
+    recording->launches.items[launch].site = recording->renamed_sites.items[number];
 }
 
 void recording_free(struct recording *recording)
@@ -236,6 +327,15 @@ void recording_free(struct recording *recording)
     free(recording->skips.items);
     free(recording->devices.items);
     free(recording->notes.items);
+    free(recording->by_step);
+    free(recording->ranges.items);
+    free(recording->weights.items);
+    free(recording->layers.items);
+    free(recording->families.items);
+    free(recording->renamed_sites.items);
+    index_free(&recording->names);
+    index_free(&recording->weight_index);
+    index_free(&recording->renamed_index);
     index_free(&recording->site_index);
     index_free(&recording->step_index);
 }

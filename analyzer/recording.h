@@ -1,4 +1,4 @@
-/* One trace in memory, in 48 bytes for each launch and its time. */
+/* One trace in memory, in 68 bytes for each launch and its time. */
 #ifndef KSHIM_ANALYZER_RECORDING_H
 #define KSHIM_ANALYZER_RECORDING_H
 
@@ -9,35 +9,71 @@
 #define STEP_UNFINISHED UINT32_MAX
 /* The site of GPU work that no hook saw. */
 #define UNHOOKED_SITE 0
+#define NO_LAUNCH UINT32_MAX
 #define CACHE_STATES 2
+
+enum named_by {
+    NAMED_BY_NONE,
+    NAMED_BY_CHECKPOINT,
+    NAMED_BY_NVTX,
+    NAMED_BY_STRUCTURE,
+    NAMED_BY_KERNEL, /* this and the next are for rows that are no layer */
+    NAMED_BY_STACK,
+};
+
+enum weight_use {
+    WEIGHT_NONE,
+    WEIGHT_WHOLE,
+    WEIGHT_OPEN_ENDED, /* it may read on into the weights that follow */
+};
 
 /* What many launches have in common. It decides their row in every view. */
 struct site {
-    uint32_t kind; /* enum trace_launch_kind */
-    trace_id name, layer, stack;
+    const char *layer; /* one of the recording's names, or null */
+    uint32_t kind;     /* enum trace_launch_kind */
+    trace_id name, stack;
+    uint16_t named_by; /* of the layer */
+    uint16_t weight;   /* enum weight_use */
 };
 
-/* Here and below, `step` and `site` are positions in the recording's vectors. */
+struct range {
+    trace_id parent;
+    uint32_t depth;
+    const char *text;
+};
+
+struct weight {
+    const char *follower;
+    bool pointed_at;
+};
+
+/* Here and below, `launch`, `step` and `site` are positions in the recording's vectors. */
 struct launch {
     uint64_t id;
     uint32_t step;
     uint32_t site : 31, timed : 1;
+    trace_id range;
+    uint32_t thread;
 };
 
 struct interval {
     uint64_t start_ns, end_ns;
     union {
-        uint64_t launch;   /* while loading */
-        uint64_t share_ns; /* its length, less what went to launches that overlap it */
+        uint64_t launch_id; /* while loading */
+        uint64_t share_ns;  /* its length, less what went to launches that overlap it */
     };
-    uint32_t step, site;
+    uint64_t idle_ns; /* for which the GPU had nothing else to run before it */
+    uint32_t step, launch;
 };
 
 typedef VECTOR(struct interval) interval_list;
 
 struct call_site {
     uint64_t call;
-    uint32_t site;
+    union {
+        uint64_t launch_id; /* while loading */
+        uint32_t site;
+    };
 };
 
 /* The median of one launch's samples in one cache state. */
@@ -49,9 +85,16 @@ struct replay {
 
 struct step {
     struct trace_step record;
+    bool recorded, checked, sampled, has_weights;
+    const struct step *previous;        /* its thread's, or else the process's */
+    size_t launches_from, launch_count; /* in the recording's `by_step` */
+
+    /* Set by spans_measure. */
     uint64_t kernels, untimed_kernels;
-    bool recorded, checked, sampled, has_times;
+    bool has_times;
     uint64_t start_ns, end_ns;
+    uint64_t first_ns; /* when `first_launch` started, which may be after `start_ns` */
+    uint32_t first_launch;
 
     /* Set by steps_choose. */
     bool selected; /* by --at */
@@ -77,6 +120,7 @@ struct recording {
     VECTOR(struct step) steps;
     VECTOR(struct step *) ordered_steps; /* by index */
     VECTOR(struct launch) launches;      /* by id */
+    uint32_t *by_step;                   /* the launches, by step and then by id */
     VECTOR(struct call_site) calls;      /* by call, with no repeats */
     interval_list intervals, unhooked;
     VECTOR(struct replay) replays;
@@ -86,13 +130,52 @@ struct recording {
     VECTOR(struct trace_device) devices;
     VECTOR(trace_id) notes;
 
-    struct index site_index, step_index;
+    VECTOR(struct range) ranges; /* by id, less 1 */
+    VECTOR(struct weight) weights;
+
+    struct index names; /* of layers */
+    string_list layers,
+        families; /* by a string's id: that layer's name, and that kernel's family */
+    struct index site_index, step_index, weight_index, renamed_index;
+    VECTOR(uint32_t) renamed_sites;
     uint32_t latest_step;
 };
 
-/* Loads all that can be read; the reader's state tells whether that was everything. */
+/* Loads all that can be read; the reader's state tells whether that was everything. Then come
+ * naming_apply, recording_link_calls and spans_measure. */
 void recording_load(struct recording *recording, const char *path);
+void recording_link_calls(struct recording *recording);
 void recording_free(struct recording *recording);
+
+/* Moves a launch to the site that differs from its own in this alone. */
+void recording_rename(struct recording *recording, uint32_t launch, const char *layer,
+                      enum named_by source);
+
+/* After launches have been moved between steps. */
+void recording_index_steps(struct recording *recording);
+
+static inline const struct site *recording_site(const struct recording *recording, uint32_t launch)
+{
+    return &recording->sites.items[recording->launches.items[launch].site];
+}
+
+static inline uint32_t interval_site(const struct recording *recording,
+                                     const struct interval *interval)
+{
+    return interval->launch == NO_LAUNCH ? UNHOOKED_SITE
+                                         : recording->launches.items[interval->launch].site;
+}
+
+static inline uint32_t step_launch(const struct recording *recording, const struct step *step,
+                                   size_t place)
+{
+    return recording->by_step[step->launches_from + place];
+}
+
+static inline uint64_t step_span_ns(const struct step *step)
+{
+    return step->end_ns - step->start_ns;
+}
 
 /* The step with this index, which a check or a skip of the recording must name. */
 const struct step *recording_step(struct recording *recording, uint64_t index);

@@ -17,15 +17,31 @@ static double worse(double a, double b)
     return isnan(a) || a > b ? a : b;
 }
 
+void errors_merge(struct errors *errors, const struct errors *more)
+{
+    errors->checks += more->checks;
+    errors->local_error = worse(errors->local_error, more->local_error);
+    errors->max_abs = worse(errors->max_abs, more->max_abs);
+    errors->max_ulp = worse(errors->max_ulp, more->max_ulp);
+    errors->nans += more->nans;
+    errors->infs += more->infs;
+    errors->beyond_bound += more->beyond_bound;
+}
+
 void errors_add(struct errors *errors, const struct trace_check *check)
 {
-    errors->checks++;
-    errors->local_error = worse(errors->local_error, check_error(check));
-    errors->max_abs = worse(errors->max_abs, check->max_abs);
-    errors->max_ulp = worse(errors->max_ulp, check->max_ulp);
-    errors->nans += check->nans;
-    errors->infs += check->infs;
-    errors->beyond_bound += check->beyond_bound;
+    errors_merge(errors, &(struct errors){1, check_error(check), check->max_abs, check->max_ulp,
+                                          check->nans, check->infs, check->beyond_bound});
+}
+
+const char *named_by_name(enum named_by named_by)
+{
+    static const char *const names[] = {
+        [NAMED_BY_NONE] = "none",     [NAMED_BY_CHECKPOINT] = "checkpoint",
+        [NAMED_BY_NVTX] = "nvtx",     [NAMED_BY_STRUCTURE] = "structure",
+        [NAMED_BY_KERNEL] = "kernel", [NAMED_BY_STACK] = "stack",
+    };
+    return names[named_by];
 }
 
 /* From the back, as the group that is running is mostly the newest. */
@@ -78,6 +94,7 @@ struct cell row_total(const struct row *row)
         total.launches += cell->launches;
         total.untimed_launches += cell->untimed_launches;
         total.time_ns += cell->time_ns;
+        total.idle_ns += cell->idle_ns;
     }
     return total;
 }
@@ -101,6 +118,13 @@ uint64_t mean_per_step(uint64_t total, uint64_t steps)
 uint64_t median_or_unmeasured(const number_list *numbers)
 {
     return numbers->count ? numbers_median(numbers) : UNMEASURED;
+}
+
+uint64_t percentile_or_unmeasured(const number_list *numbers, unsigned percent)
+{
+    if (median_or_unmeasured(numbers) == UNMEASURED)
+        return UNMEASURED;
+    return numbers->items[(numbers->count * percent + 99) / 100 - 1];
 }
 
 struct step_figures cell_figures(const struct cell *cell, const group_list *groups)

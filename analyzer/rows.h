@@ -7,10 +7,12 @@
 /* Stands for a time or a count that was not measured. */
 #define UNMEASURED UINT64_MAX
 
-/* The selected steps of one kind and variant. */
+/* The selected steps of one kind, variant and class of shape. */
 struct group {
     uint32_t kind;
     const char *variant;
+    bool has_tokens; /* which the shapes then are */
+    uint64_t least_shape, most_shape;
     uint64_t steps, counted, timed, examined;
     uint64_t timed_cold, timed_examined, timed_last; /* timed for want of better */
     uint64_t busy_ns, idle_ns;
@@ -23,16 +25,9 @@ typedef VECTOR(struct group) group_list;
 struct cell {
     uint32_t group;
     uint64_t order; /* of its first counted launch among all cells; 0 if it has none */
-    uint64_t launches, untimed_launches, time_ns;
+    uint64_t launches, kernels, untimed_launches, time_ns, idle_ns;
     number_list replay_launches;         /* one number for each step in which it has samples */
     number_list replay_ns[CACHE_STATES]; /* one for each step in which all its kernels do */
-};
-
-enum named_by {
-    NAMED_BY_NONE,
-    NAMED_BY_CHECKPOINT,
-    NAMED_BY_KERNEL,
-    NAMED_BY_STACK,
 };
 
 struct errors {
@@ -62,6 +57,15 @@ struct step_figures {
 /* The relative L2 error. NaN or infinity if the output has a wrong NaN or Inf. */
 double check_error(const struct trace_check *check);
 void errors_add(struct errors *errors, const struct trace_check *check);
+void errors_merge(struct errors *errors, const struct errors *more);
+
+/* As JSON and --names spell it. */
+const char *named_by_name(enum named_by named_by);
+
+static inline bool row_is_layer(const struct row *row)
+{
+    return row->named_by >= NAMED_BY_CHECKPOINT && row->named_by <= NAMED_BY_STRUCTURE;
+}
 
 struct cell *row_add_cell(struct row *row, uint32_t group);
 const struct cell *row_find_cell(const struct row *row, uint32_t group);
@@ -77,5 +81,7 @@ struct step_figures cell_figures(const struct cell *cell, const group_list *grou
 /* Rounded to the nearest. UNMEASURED for no steps. */
 uint64_t mean_per_step(uint64_t total, uint64_t steps);
 uint64_t median_or_unmeasured(const number_list *numbers);
+/* The least of the numbers that so many in a hundred do not exceed. Sorts them. */
+uint64_t percentile_or_unmeasured(const number_list *numbers, unsigned percent);
 
 #endif

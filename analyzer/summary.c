@@ -1,14 +1,19 @@
 #include "analyzer/summary.h"
 
+#include "analyzer/naming/naming.h"
+#include "analyzer/spans.h"
 #include "analyzer/steps.h"
 #include "analyzer/timeline.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
-void summary_init(struct summary *summary, enum view_kind by, const struct step_selector *at)
+void summary_init(struct summary *summary, enum view_kind by, const struct step_selector *at,
+                  enum named_by source)
 {
     *summary = (struct summary){
         .at = *at,
+        .source = source,
         .complete = true,
         .cupti_kernels = UNMEASURED,
         .layers.kind = BY_LAYER,
@@ -64,11 +69,14 @@ static void summary_group_steps(struct summary *summary, struct recording *recor
     VECTOR_EACH (entry, recording->ordered_steps) {
         struct step *step = *entry;
         const char *variant = summary_string(summary, recording, step->record.variant);
-        const uintptr_t key[] = {step->record.kind, (uintptr_t)variant};
+        const uintptr_t key[] = {step->record.kind, (uintptr_t)variant,
+                                 step_shape_class(&step->record), step->record.tokens > 0};
         step->group = index_add(&summary->group_index, key, sizeof key);
         if (step->group == summary->groups.count)
-            *VECTOR_PUSH(summary->groups) =
-                (struct group){.kind = step->record.kind, .variant = variant};
+            *VECTOR_PUSH(summary->groups) = (struct group){.kind = step->record.kind,
+                                                           .variant = variant,
+                                                           .has_tokens = step->record.tokens,
+                                                           .least_shape = UINT64_MAX};
     }
 }
 
@@ -76,6 +84,8 @@ static void summary_add_step(struct summary *summary, const struct step *step)
 {
     struct group *group = &summary->groups.items[step->group];
     group->steps++;
+    group->least_shape = MIN(group->least_shape, step->record.shape);
+    group->most_shape = MAX(group->most_shape, step->record.shape);
     group->counted += step->counted;
     group->examined += step->record.examined;
     if (!step->timed)
@@ -85,41 +95,16 @@ static void summary_add_step(struct summary *summary, const struct step *step)
     group->timed_examined += step->record.examined;
     group->timed_last += step->record.last;
     group->idle_ns += step->timed_idle_ns;
-    *VECTOR_PUSH(group->spans_ns) = step->end_ns - step->start_ns;
+    *VECTOR_PUSH(group->spans_ns) = step_span_ns(step);
     summary->timed_steps++;
     summary->idle_ns += step->timed_idle_ns;
     summary->untimed_kernels += step->untimed_kernels;
 }
 
-static void summary_list_step(struct summary *summary, const struct step *step, uint64_t pid)
-{
-    uint64_t span_ns = step->end_ns - step->start_ns;
-    *VECTOR_PUSH(summary->steps) = (struct step_row){
-        .record = step->record,
-        .variant = summary->groups.items[step->group].variant,
-        .pid = pid,
-        .kernels = step->kernels,
-        .wall_ns = step->has_times ? span_ns : UNMEASURED,
-        .idle_ns = step->has_times ? span_ns - step->busy_ns : UNMEASURED,
-        .timed = step->timed,
-    };
-}
-
-static void summary_add_steps(struct summary *summary, const struct recording *recording)
-{
-    VECTOR_EACH (step, recording->ordered_steps) {
-        if (!(*step)->selected)
-            continue;
-        summary_add_step(summary, *step);
-        if (summary->chosen.kind == BY_STEP)
-            summary_list_step(summary, *step, recording->process.pid);
-    }
-}
-
 /* Numbers the pairs of layer and kernel: a check speaks for a pair, whatever the stack. */
 static uint32_t site_pair(struct index *pairs, struct site site)
 {
-    site.stack = 0;
+    site.stack = site.weight = 0;
     return index_add(pairs, &site, sizeof site);
 }
 
@@ -151,8 +136,10 @@ static void summary_add_times(struct summary *summary, struct recording *recordi
             continue;
         summary->busy_ns += interval->share_ns;
         summary->groups.items[step->group].busy_ns += interval->share_ns;
-        summary->named_ns += recording->sites.items[interval->site].layer ? interval->share_ns : 0;
-        summary->checked_ns += checked[interval->site] ? interval->share_ns : 0;
+        uint32_t number = interval_site(recording, interval);
+        const struct site *site = &recording->sites.items[number];
+        summary->named_ns[site->layer ? site->named_by : NAMED_BY_NONE] += interval->share_ns;
+        summary->checked_ns += checked[number] ? interval->share_ns : 0;
     }
     free(checked);
 }
@@ -203,8 +190,26 @@ static void summary_add_findings(struct summary *summary, struct recording *reco
         summary_add_note(summary, trace_reader_string(recording->reader, *note));
 }
 
+static void summary_add_rows(struct summary *summary, struct recording *recording)
+{
+    enum view_kind by = summary->chosen.kind;
+    view_add(&summary->layers, recording);
+    slowest_add(&summary->slowest, &summary->layers, recording);
+    workers_add(&summary->workers, &summary->layers, recording,
+                summary_string(summary, recording, recording->process.host), summary->groups.count);
+    if (by == BY_STEP)
+        listing_add_steps(&summary->listing, recording, &summary->groups);
+    else if (by != BY_LAYER)
+        view_add(&summary->chosen, recording);
+    if (by == BY_LAUNCH)
+        listing_add_launches(&summary->listing, recording, &summary->layers, &summary->chosen);
+}
+
 static void summary_add_recording(struct summary *summary, struct recording *recording)
 {
+    naming_apply(recording, summary->source);
+    recording_link_calls(recording);
+    spans_measure(recording);
     summary_group_steps(summary, recording);
     steps_choose(recording, &summary->at, summary->groups.count);
     timeline_account(recording);
@@ -212,12 +217,12 @@ static void summary_add_recording(struct summary *summary, struct recording *rec
     if (recording->has_process)
         summary_add_process(summary, recording);
     summary_add_counts(summary, recording);
-    summary_add_steps(summary, recording);
+    VECTOR_EACH (step, recording->ordered_steps)
+        if ((*step)->selected)
+            summary_add_step(summary, *step);
     summary_add_times(summary, recording);
     summary_add_findings(summary, recording);
-    view_add(&summary->layers, recording);
-    if (summary->chosen.kind == BY_KERNEL || summary->chosen.kind == BY_STACK)
-        view_add(&summary->chosen, recording);
+    summary_add_rows(summary, recording);
 }
 
 void summary_add(struct summary *summary, const char *path)
@@ -234,6 +239,13 @@ void summary_add(struct summary *summary, const char *path)
         free(problem);
     }
     recording_free(&recording);
+}
+
+void summary_finish(struct summary *summary)
+{
+    summary->folds = folds_make(&summary->layers);
+    summary->blocks = blocks_compare(&summary->layers, &summary->folds, &summary->groups);
+    workers_compare(&summary->workers);
 }
 
 uint64_t summary_selected_steps(const struct summary *summary)
@@ -253,7 +265,12 @@ void summary_free(struct summary *summary)
     view_free(&summary->layers);
     view_free(&summary->chosen);
     free(summary->groups.items);
-    free(summary->steps.items);
+    free(summary->listing.steps.items);
+    free(summary->listing.launches.items);
+    free(summary->slowest.items);
+    free(summary->blocks.items);
+    workers_free(&summary->workers);
+    folds_free(&summary->folds);
     free(summary->processes.items);
     free(summary->checks.items);
     free(summary->skipped.items);

@@ -3,7 +3,10 @@
 #ifndef KSHIM_ANALYZER_SUMMARY_H
 #define KSHIM_ANALYZER_SUMMARY_H
 
-#include "analyzer/view.h"
+#include "analyzer/blocks.h"
+#include "analyzer/listing.h"
+#include "analyzer/slowest.h"
+#include "analyzer/workers.h"
 #include "traces/settings.h"
 
 struct device {
@@ -28,15 +31,9 @@ struct skipped {
     uint64_t count;
 };
 
-struct step_row {
-    struct trace_step record;
-    const char *variant;
-    uint64_t pid, kernels, wall_ns, idle_ns;
-    bool timed;
-};
-
 struct summary {
     struct step_selector at;
+    enum named_by source;
     uint64_t traces; /* that had anything to give */
     bool complete;
     bool asked_shadow, asked_cache, has_checks, has_samples; /* in any step, selected or not */
@@ -44,12 +41,17 @@ struct summary {
     uint64_t hooked_kernels, cupti_kernels, unhooked_kernels;
 
     /* Over the timed steps. */
-    uint64_t timed_steps, busy_ns, idle_ns, named_ns, checked_ns, untimed_kernels;
+    uint64_t timed_steps, busy_ns, idle_ns, checked_ns, untimed_kernels;
+    uint64_t named_ns[NAMED_BY_STRUCTURE + 1];
 
     group_list groups;
     struct view layers;
-    struct view chosen;            /* by --by; it has rows only for kernels and stacks */
-    VECTOR(struct step_row) steps; /* only for --by step */
+    struct view chosen;     /* by --by; it has no rows for layers or steps */
+    struct listing listing; /* likewise */
+    slow_list slowest;
+    struct workers workers;
+    struct folds folds; /* of the layers; these two are set by summary_finish */
+    block_list blocks;
     VECTOR(struct process) processes;
     VECTOR(struct check) checks;
     VECTOR(struct skipped) skipped;
@@ -58,8 +60,10 @@ struct summary {
     struct index strings, group_index, skipped_index, note_index;
 };
 
-void summary_init(struct summary *summary, enum view_kind by, const struct step_selector *at);
+void summary_init(struct summary *summary, enum view_kind by, const struct step_selector *at,
+                  enum named_by source);
 void summary_add(struct summary *summary, const char *path);
+void summary_finish(struct summary *summary);
 void summary_free(struct summary *summary);
 
 uint64_t summary_selected_steps(const struct summary *summary);

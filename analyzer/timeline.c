@@ -48,7 +48,7 @@ static void timeline_place_unhooked(struct recording *recording, bool timed)
             const struct interval *span = &spans.items[i];
             *VECTOR_PUSH(recording->intervals) = (struct interval){
                 MAX(work->start_ns, span->start_ns), MIN(work->end_ns, span->end_ns),
-                .step = span->step, .site = UNHOOKED_SITE};
+                .step = span->step, .launch = NO_LAUNCH};
         }
     }
     free(spans.items);
@@ -120,7 +120,8 @@ static void timeline_share(struct recording *recording)
             continue;
         sweep_advance(&sweep, interval->start_ns);
         if (longest && longest->end_ns >= interval->start_ns)
-            longest->timed_idle_ns += interval->start_ns - sweep.now_ns;
+            interval->idle_ns = interval->start_ns - sweep.now_ns;
+        step->timed_idle_ns += interval->idle_ns;
         if (!longest || step->end_ns > longest->end_ns)
             longest = step;
         sweep.now_ns = interval->start_ns;

@@ -6,7 +6,7 @@
 
 /* Comes after steps_choose. Adds unhooked work to the intervals of the steps that it falls in, and
  * sets each step's `busy_ns`. For timed steps it sets `timed_idle_ns` and their intervals'
- * `share_ns`, which together add up to the union of those steps' spans. */
+ * `share_ns` and `idle_ns`, which together add up to the union of those steps' spans. */
 void timeline_account(struct recording *recording);
 
 #endif

@@ -10,7 +10,6 @@ struct merge {
     struct view *view;
     struct recording *recording;
     struct symbols *symbols;
-    uint32_t *site_rows;
 };
 
 /* One row's samples in one step. */
@@ -34,8 +33,11 @@ static const char *const transfer_names[] = {
 
 const char *view_kind_name(enum view_kind kind)
 {
-    static const char *const names[] = {
-        [BY_LAYER] = "layer", [BY_KERNEL] = "kernel", [BY_STEP] = "step", [BY_STACK] = "stack"};
+    static const char *const names[] = {[BY_LAYER] = "layer",
+                                        [BY_KERNEL] = "kernel",
+                                        [BY_STEP] = "step",
+                                        [BY_STACK] = "stack",
+                                        [BY_LAUNCH] = "launch"};
     return names[kind];
 }
 
@@ -94,7 +96,7 @@ static uint32_t merge_add_site_row(struct merge *merge, const struct site *site)
     if (view->kind == BY_STACK)
         return merge_add_stack_row(merge, site->stack);
     if (view->kind == BY_LAYER && site->layer)
-        return view_add_row(view, NAMED_BY_CHECKPOINT, trace_reader_string(reader, site->layer));
+        return view_add_row(view, site->named_by, site->layer);
     if (site->kind != TRACE_KERNEL)
         return view_add_row(view, NAMED_BY_NONE, transfer_names[site->kind]);
     if (!site->name)
@@ -104,7 +106,7 @@ static uint32_t merge_add_site_row(struct merge *merge, const struct site *site)
 
 static struct row *merge_site_row(const struct merge *merge, uint32_t site)
 {
-    return &merge->view->rows.items[merge->site_rows[site]];
+    return &merge->view->rows.items[merge->view->site_rows[site]];
 }
 
 static struct cell *merge_count_in(struct merge *merge, struct row *row, const struct step *step)
@@ -129,6 +131,7 @@ static void merge_launches(struct merge *merge)
             continue;
         struct cell *cell = merge_count_in(merge, row, step);
         cell->launches++;
+        cell->kernels += merge->recording->sites.items[launch->site].kind == TRACE_KERNEL;
         cell->untimed_launches += !launch->timed;
     }
 }
@@ -140,9 +143,11 @@ static void merge_times(struct merge *merge)
         const struct step *step = &merge->recording->steps.items[interval->step];
         if (!step->timed)
             continue;
-        struct cell *cell = merge_count_in(merge, merge_site_row(merge, interval->site), step);
+        struct cell *cell = merge_count_in(
+            merge, merge_site_row(merge, interval_site(merge->recording, interval)), step);
+        cell->idle_ns += interval->idle_ns;
         cell->time_ns += interval->share_ns;
-        cell->launches += interval->site == UNHOOKED_SITE;
+        cell->launches += interval->launch == NO_LAUNCH;
     }
 }
 
@@ -199,7 +204,7 @@ static void merge_skip(struct merge *merge, const struct trace_skip *skip)
 static struct replay_sum *merge_sum_for(const struct merge *merge, struct replay_sums *all,
                                         const struct launch *launch)
 {
-    const uint32_t key[] = {merge->site_rows[launch->site], launch->step};
+    const uint32_t key[] = {merge->view->site_rows[launch->site], launch->step};
     uint32_t number = index_add(&all->index, key, sizeof key);
     if (number == all->sums.count)
         *VECTOR_PUSH(all->sums) = (struct replay_sum){.row = key[0], .step = key[1]};
@@ -250,10 +255,11 @@ static void merge_replays(struct merge *merge)
 
 void view_add(struct view *view, struct recording *recording)
 {
-    struct merge merge = {view, recording, symbols_open(recording->reader),
-                          memory_zeroed(recording->sites.count, sizeof *merge.site_rows)};
+    struct merge merge = {view, recording, symbols_open(recording->reader)};
+    free(view->site_rows);
+    view->site_rows = memory_zeroed(recording->sites.count, sizeof *view->site_rows);
     for (size_t i = 0; i < recording->sites.count; i++)
-        merge.site_rows[i] = merge_add_site_row(&merge, &recording->sites.items[i]);
+        view->site_rows[i] = merge_add_site_row(&merge, &recording->sites.items[i]);
     merge_launches(&merge);
     merge_times(&merge);
     merge_replays(&merge);
@@ -264,7 +270,6 @@ void view_add(struct view *view, struct recording *recording)
         if (skip->feature == TRACE_SHADOW && recording_step(recording, skip->step)->selected)
             merge_skip(&merge, skip);
     symbols_close(merge.symbols);
-    free(merge.site_rows);
 }
 
 void view_free(struct view *view)
@@ -272,6 +277,7 @@ void view_free(struct view *view)
     VECTOR_EACH (row, view->rows)
         row_free(row);
     free(view->rows.items);
+    free(view->site_rows);
     index_free(&view->row_index);
     index_free(&view->strings);
 }

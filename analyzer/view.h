@@ -9,6 +9,7 @@ enum view_kind {
     BY_KERNEL,
     BY_STEP, /* has no rows: the summary lists the steps */
     BY_STACK,
+    BY_LAUNCH, /* has the rows of BY_KERNEL, for the summary's list of launches */
 };
 
 typedef VECTOR(const struct row *) row_list;
@@ -19,6 +20,7 @@ struct view {
     VECTOR(struct row) rows;
     struct index row_index, strings;
     uint64_t latest_order;
+    uint32_t *site_rows; /* of the latest recording */
 };
 
 /* As --by spells it. */

@@ -6,7 +6,6 @@
 #include <zstd.h>
 
 #define COMPRESSION_LEVEL 3
-#define TAG_LIMIT (TRACE_END + 1)
 
 struct column {
     struct bytes codes;
@@ -23,7 +22,7 @@ struct block {
 struct encoder {
     ZSTD_CCtx *zstd;
     struct bytes content; /* holds the definitions until the frame is sealed */
-    struct block blocks[TAG_LIMIT];
+    struct block blocks[TRACE_TAG_LIMIT];
     struct bytes summaries;
     struct bytes payload, frames, frame;
 };
@@ -44,7 +43,7 @@ void encoder_free(struct encoder *encoder)
 {
     if (!encoder)
         return;
-    for (size_t tag = 0; tag < TAG_LIMIT; tag++)
+    for (size_t tag = 0; tag < TRACE_TAG_LIMIT; tag++)
         for (size_t i = 0; i < TRACE_MAX_COLUMNS; i++)
             bytes_free(&encoder->blocks[tag].columns[i].codes);
     bytes_free(&encoder->content);
@@ -162,7 +161,7 @@ static bool encoder_compress(struct encoder *encoder)
 
 const struct bytes *encoder_seal(struct encoder *encoder)
 {
-    for (uint64_t tag = 0; tag < TAG_LIMIT; tag++)
+    for (uint64_t tag = 0; tag < TRACE_TAG_LIMIT; tag++)
         if (encoder->blocks[tag].rows)
             encoder_move_block(encoder, tag);
     bytes_put(&encoder->content, encoder->summaries.data, encoder->summaries.size);

@@ -48,7 +48,7 @@ static const struct field launch_fields[] = {
     FIELD(32, launch.thread), FIELD(32, launch.stream), FIELD(32, launch.device),
     FIELD(32, launch.grid[0]), FIELD(32, launch.grid[1]), FIELD(32, launch.grid[2]),
     FIELD(32, launch.block[0]), FIELD(32, launch.block[1]), FIELD(32, launch.block[2]),
-    FIELD(32, launch.shared_bytes),
+    FIELD(32, launch.shared_bytes), FIELD(32, launch.range),
 };
 
 /* The two times come out as the gap since the previous row, and the duration. */
@@ -62,6 +62,7 @@ static const struct field step_fields[] = {
     FIELD(64, step.index), FIELD(32, step.kind), FIELD(STRING, step.variant),
     FIELD(64, step.tokens),
     FIELD(BOOL, step.warm), FIELD(BOOL, step.examined), FIELD(BOOL, step.last),
+    FIELD(64, step.shape), FIELD(32, step.thread),
 };
 
 static const struct field check_fields[] = {
@@ -103,6 +104,14 @@ static const struct field totals_fields[] = {
 static const struct field end_fields[] = {
     FIELD(64, end.dropped),
 };
+
+static const struct field range_fields[] = {
+    FIELD(32, range.id), FIELD(32, range.parent), FIELD(STRING, range.text),
+};
+
+static const struct field weight_fields[] = {
+    FIELD(STRING, weight.layer), FIELD(STRING, weight.follower), FIELD(BOOL, weight.pointed_at),
+};
 /* clang-format on */
 
 _Static_assert(COUNT(launch_fields) <= TRACE_MAX_COLUMNS, "launches have the most columns");
@@ -115,7 +124,8 @@ static const struct layout layouts[] = {
     [TRACE_CHECK] = LAYOUT(check, SUMMARIES),       [TRACE_SAMPLE] = LAYOUT(sample, COLUMNS),
     [TRACE_SKIP] = LAYOUT(skip, SUMMARIES),         [TRACE_MEMORY] = LAYOUT(memory, COLUMNS),
     [TRACE_NOTE] = LAYOUT(note, SUMMARIES),         [TRACE_TOTALS] = LAYOUT(totals, SUMMARIES),
-    [TRACE_END] = LAYOUT(end, SUMMARIES),
+    [TRACE_END] = LAYOUT(end, SUMMARIES),           [TRACE_RANGE] = LAYOUT(range, DEFINITIONS),
+    [TRACE_WEIGHT] = LAYOUT(weight, DEFINITIONS),
 };
 
 const struct layout *layout_find(uint64_t tag)

@@ -7,8 +7,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* Strings, modules and stacks are each numbered 1, 2, 3... in the order they are written, and are
- * written before their first use. 0 means none. */
+/* Strings, modules, stacks and ranges are each numbered 1, 2, 3... in the order they are written,
+ * and are written before their first use. 0 means none. */
 typedef uint32_t trace_id;
 
 #define TRACE_MAX_FRAMES 128
@@ -31,7 +31,11 @@ enum trace_tag {
     TRACE_NOTE = 13,
     TRACE_TOTALS = 14,
     TRACE_END = 15,
+    TRACE_RANGE = 16,
+    TRACE_WEIGHT = 17,
 };
+
+#define TRACE_TAG_LIMIT (TRACE_WEIGHT + 1)
 
 struct trace_process {
     uint64_t pid;
@@ -73,6 +77,19 @@ struct trace_stack {
     const struct trace_frame *frames; /* innermost first */
 };
 
+/* An NVTX range, inside the ranges that were open around it. Equal ones mostly share an id. */
+struct trace_range {
+    trace_id id, parent;
+    trace_id text;
+};
+
+/* A matrix of the checkpoint was found in device memory. The last record for a layer stands. */
+struct trace_weight {
+    trace_id layer;
+    trace_id follower; /* the layer of the same block whose matrix lies straight after it */
+    bool pointed_at;   /* by some launch; if not, it was found only as a follower */
+};
+
 enum trace_launch_kind {
     TRACE_KERNEL = 0,
     TRACE_UPLOAD = 1,
@@ -84,6 +101,7 @@ enum trace_launch_kind {
 enum trace_named_by {
     TRACE_UNNAMED = 0,
     TRACE_NAMED_BY_CHECKPOINT = 1,
+    TRACE_NAMED_BY_FIRST_WEIGHT = 2, /* likewise, but it may read on into that weight's followers */
 };
 
 /* One kernel, copy or memset that the program gave the GPU. A graph launch writes one per node.
@@ -101,6 +119,7 @@ struct trace_launch {
     uint32_t graph; /* the executable graph that it is a node of, from 1; 0 for none */
     uint32_t thread, stream, device;
     uint32_t grid[3], block[3], shared_bytes;
+    trace_id range; /* the innermost; for a graph's node, as it was captured */
 };
 
 /* When a launch ran on the GPU. It may come before or after its launch, or never; one copy may
@@ -125,9 +144,11 @@ struct trace_step {
     uint32_t kind;    /* enum trace_step_kind */
     trace_id variant; /* tells loops of kind TRACE_OTHER apart: the name of their first launch */
     uint64_t tokens;  /* rows that met the first weight matrix; 0 when not known */
-    bool warm;        /* a step of the same kind and variant came before */
+    bool warm;        /* a step of the same kind, variant and class of shape came before */
     bool examined;    /* kshim paused the program in it */
     bool last;        /* ended by the process's exit, so it holds whatever followed the loop */
+    uint64_t shape;   /* `tokens`, or else the blocks of its first kernel */
+    uint32_t thread;  /* that began it */
 };
 
 /* A library call's output against the fp64 reference. Sums and maxima are over the elements that
@@ -220,6 +241,8 @@ struct trace_record {
         struct trace_note note;
         struct trace_totals totals;
         struct trace_end end;
+        struct trace_range range;
+        struct trace_weight weight;
     };
 };
 

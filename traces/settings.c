@@ -181,3 +181,13 @@ void settings_init(struct settings *settings)
     settings->max_pause_ns = 10000000000ULL;
     settings->max_memory = 16ULL << 30;
 }
+
+uint64_t step_shape_class(const struct trace_step *step)
+{
+    uint64_t bound = 16;
+    if (step->kind == TRACE_DECODE || step->shape <= bound)
+        return step->shape;
+    while (bound < step->shape && bound << 1)
+        bound <<= 1;
+    return bound;
+}

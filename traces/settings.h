@@ -47,4 +47,8 @@ void settings_init(struct settings *settings);
 bool step_selector_parse(struct step_selector *selector, const char *text);
 const char *step_kind_name(uint32_t kind);
 
+/* Steps of one class are compared with each other. Each size of a decoding batch is a class. Other
+ * shapes come in all sizes, so above 16 they are rounded up to a power of two. */
+uint64_t step_shape_class(const struct trace_step *step);
+
 #endif

@@ -27,7 +27,9 @@
     X(FuncGetParamInfo, 12040)                                                                     \
     X(GetErrorName, 6000)                                                                          \
     X(GraphChildGraphNodeGetGraph, 10000)                                                          \
+    X(GraphGetEdges, 12030)                                                                        \
     X(GraphGetNodes, 10000)                                                                        \
+    X(GraphKernelNodeGetAttribute, 11000)                                                          \
     X(GraphKernelNodeGetParams, 12000)                                                             \
     X(GraphMemcpyNodeGetParams, 10000)                                                             \
     X(GraphMemsetNodeGetParams, 10000)                                                             \

@@ -4,6 +4,7 @@
 #include "shim/hook/work.h"
 
 #define BLAS_LIBRARY "libcublas.so"
+#define MATH_MODE_BITS 7U /* those above are flags */
 
 struct blas_operand {
     const void *address;
@@ -19,19 +20,22 @@ struct blas_call {
     const void *alpha, *beta;
     struct blas_operand a, b, c;
     cublasComputeType_t compute;
+    cublasGemmAlgo_t algorithm;
     bool indirect;
     bool is_vector; /* B and C are vectors, and `leading` is their increment */
 };
 
-/* The handle's mode lets an fp32 product use less. */
+/* The handle's mode, or one of the old tensor-core algorithms, lets an fp32 product use less. */
 static void mode_apply(struct product *product, const struct blas_call *call, cublasMath_t mode)
 {
-    unsigned math = mode & ~(unsigned)CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION;
+    unsigned math = mode & MATH_MODE_BITS;
     if (call->compute != CUBLAS_COMPUTE_32F || call->a.type != CUDA_R_32F)
         return;
+    bool tensor_algorithm = call->algorithm >= CUBLAS_GEMM_DEFAULT_TENSOR_OP &&
+                            call->algorithm <= CUBLAS_GEMM_ALGO15_TENSOR_OP;
     if (math == CUBLAS_TF32_TENSOR_OP_MATH)
         product->precision = PRECISION_TF32;
-    else if (math == CUBLAS_TENSOR_OP_MATH)
+    else if (math == CUBLAS_TENSOR_OP_MATH || tensor_algorithm)
         product->precision = PRECISION_FAST_FP16;
 }
 
@@ -107,14 +111,14 @@ static bool blas_begin(const void *real, const struct blas_call *call)
 #define MIXED(suffix, size) \
     HOOK(cublasSgemmEx##suffix, (MIXED_PARAMS(size)), (MIXED_ARGS), FIELDS, OPERANDS(at, bt, ct, 0, 0, 0), .batch = 1, .compute = CUBLAS_COMPUTE_32F) \
     HOOK(cublasGemmEx##suffix, (MIXED_PARAMS(size), cublasComputeType_t compute, cublasGemmAlgo_t algorithm), (MIXED_ARGS, compute, algorithm), \
-         FIELDS, OPERANDS(at, bt, ct, 0, 0, 0), .batch = 1, .compute = compute) \
+         FIELDS, OPERANDS(at, bt, ct, 0, 0, 0), .batch = 1, .compute = compute, .algorithm = algorithm) \
     HOOK(cublasGemmBatchedEx##suffix, (MIXED_PARAMS(size), size count, cublasComputeType_t compute, cublasGemmAlgo_t algorithm), (MIXED_ARGS, count, compute, algorithm), \
-         FIELDS, OPERANDS(at, bt, ct, 0, 0, 0), .batch = count, .compute = compute, .indirect = true) \
+         FIELDS, OPERANDS(at, bt, ct, 0, 0, 0), .batch = count, .compute = compute, .algorithm = algorithm, .indirect = true) \
     HOOK(cublasGemmStridedBatchedEx##suffix, \
          (HEAD(size), const void *a, cudaDataType at, size lda, long long as, const void *b, cudaDataType bt, size ldb, long long bs, const void *beta, \
           void *c, cudaDataType ct, size ldc, long long cs, size count, cublasComputeType_t compute, cublasGemmAlgo_t algorithm), \
          (HEAD_ARGS, a, at, lda, as, b, bt, ldb, bs, beta, c, ct, ldc, cs, count, compute, algorithm), \
-         FIELDS, OPERANDS(at, bt, ct, as, bs, cs), .batch = count, .compute = compute) \
+         FIELDS, OPERANDS(at, bt, ct, as, bs, cs), .batch = count, .compute = compute, .algorithm = algorithm) \
     HOOK(cublasSgemv_v2##suffix, \
          (cublasHandle_t h, cublasOperation_t ta, size m, size n, const void *alpha, const void *a, size lda, const void *b, size ldb, const void *beta, void *c, size ldc), \
          (h, ta, m, n, alpha, a, lda, b, ldb, beta, c, ldc), .op_a = ta, .m = ta == CUBLAS_OP_N ? m : n, .n = 1, .k = ta == CUBLAS_OP_N ? n : m, \

@@ -54,7 +54,8 @@ struct call {
     CUgraphExec exec;
     CUgraph graph;
     CUgraphNode node;
-    const void *node_params;
+    const CUgraph *captured_graph;
+    struct node_update update;
     CUcontext destroyed;
 
     /* The dispatcher's own. */
@@ -62,7 +63,7 @@ struct call {
     struct device *device;
     bool captured, windowed, retried;
     struct launch launch;
-    trace_id stack;
+    struct launch_list nodes; /* of a graph that is examined */
     uint64_t step;
 };
 

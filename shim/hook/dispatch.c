@@ -3,6 +3,7 @@
 #include "shim/hook/lookup.h"
 #include "shim/hook/session.h"
 #include "shim/hook/work.h"
+#include "shim/program/captures.h"
 #include "shim/program/gate.h"
 #include "shim/program/steps.h"
 #include "shim/program/streams.h"
@@ -117,6 +118,13 @@ static void allocation_accepted(const struct call *call)
     if (call->memory == MEMORY_IMPORTED)
         cu.PointerGetAttribute(&allocation.bytes, CU_POINTER_ATTRIBUTE_RANGE_SIZE,
                                allocation.address);
+    unsigned type = CU_MEMORYTYPE_DEVICE, managed = 0;
+    if (call->memory == MEMORY_POOL) {
+        cu.PointerGetAttribute(&type, CU_POINTER_ATTRIBUTE_MEMORY_TYPE, allocation.address);
+        cu.PointerGetAttribute(&managed, CU_POINTER_ATTRIBUTE_IS_MANAGED, allocation.address);
+    }
+    if (managed || type == CU_MEMORYTYPE_HOST)
+        allocation.kind = managed ? MEMORY_MANAGED : MEMORY_HOST;
     allocations_add(allocation);
     if (call->device && !streams_any_capturing())
         device_prepare(call->device);
@@ -156,8 +164,12 @@ static void call_accepted(struct call *call)
     case CALL_UPDATE_NODE:
         if (call->graph)
             graphs_updated(call->exec, call->node, call->graph);
-        else if (call->node_params)
-            graphs_node_updated(call->exec, call->node, call->node_params, call->bytes);
+        else
+            graphs_node_updated(call->exec, call->node, call->update);
+        break;
+    case CALL_END_CAPTURE:
+        if (call->captured_graph && *call->captured_graph)
+            captures_seal(*call->captured_graph);
         break;
     case CALL_ENABLE_NODE:
         graphs_node_enabled(call->exec, call->node, call->value);
@@ -196,11 +208,12 @@ static bool call_finish(struct call *call, CUresult result)
     if (call->kind == CALL_BEGIN_CAPTURE || call->kind == CALL_END_CAPTURE)
         streams_check_capture(call->stream, call->context);
     launch_free(&call->launch);
+    launch_list_free(&call->nodes);
 
     gate_yield();
     bool retry = result == CUDA_ERROR_OUT_OF_MEMORY && !call->retried && examine_release();
     if (call->windowed)
-        examine_launched();
+        examine_launched(call->kind == CALL_GRAPH);
     else if (call->kind == CALL_WAIT)
         examine_rest();
     gate_leave();

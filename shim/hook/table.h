@@ -78,6 +78,11 @@ HOOK2(cuLaunchHostFunc, _ptsz, (CUstream s, CUhostFn fn, void *data), (s, fn, da
 HOOK2(cuStreamAddCallback, _ptsz, (CUstream s, CUstreamCallback fn, void *data, unsigned flags), (s, fn, data, flags), .kind = CALL_OPAQUE, .stream = s)
 HOOK2(cuSignalExternalSemaphoresAsync, _ptsz, (const void *semaphores, const void *p, unsigned n, CUstream s), (semaphores, p, n, s), .kind = CALL_OPAQUE, .stream = s)
 HOOK2(cuWaitExternalSemaphoresAsync, _ptsz, (const void *semaphores, const void *p, unsigned n, CUstream s), (semaphores, p, n, s), .kind = CALL_OPAQUE, .stream = s)
+/* Long deprecated. Their kernels are timed, as work that was not intercepted. */
+HOOK(cuLaunch, (CUfunction f), (f), .kind = CALL_OPAQUE)
+HOOK(cuLaunchGrid, (CUfunction f, int w, int h), (f, w, h), .kind = CALL_OPAQUE)
+HOOK(cuLaunchGridAsync, (CUfunction f, int w, int h, CUstream s), (f, w, h, s), .kind = CALL_OPAQUE, .stream = s)
+HOOK(cuLaunchCooperativeKernelMultiDevice, (void *launches, unsigned n, unsigned flags), (launches, n, flags), .kind = CALL_BARRIER)
 
 /* The host waits for the GPU */
 HOOK(cuCtxSynchronize, (void), (), .kind = CALL_WAIT)
@@ -118,6 +123,12 @@ HOOK(cuMemGetHandleForAddressRange, (void *h, CUdeviceptr p, size_t n, CUmemRang
 /* What a network card's driver sets before it reads or writes the memory directly. */
 HOOK(cuPointerSetAttribute, (const void *v, CUpointer_attribute which, CUdeviceptr p), (v, which, p), .kind = CALL_EXPORT, .address = p)
 HOOK(cuMemSetAccess, (CUdeviceptr p, size_t n, const CUmemAccessDesc *access, size_t count), (p, n, access, count), .kind = CALL_BARRIER)
+HOOK(cuMulticastBindMem, (CUmemGenericAllocationHandle group, size_t at, CUmemGenericAllocationHandle h, size_t from, size_t n, unsigned long long flags), (group, at, h, from, n, flags), .kind = CALL_EXPORT, .handle = h)
+HOOK(cuMulticastBindAddr, (CUmemGenericAllocationHandle group, size_t at, CUdeviceptr p, size_t n, unsigned long long flags), (group, at, p, n, flags), .kind = CALL_EXPORT, .address = p, .bytes = n)
+HOOK(cuTexObjectDestroy, (CUtexObject texture), (texture), .kind = CALL_BARRIER)
+HOOK(cuArrayDestroy, (CUarray array), (array), .kind = CALL_BARRIER)
+HOOK(cuMipmappedArrayDestroy, (CUmipmappedArray array), (array), .kind = CALL_BARRIER)
+HOOK2(cuGraphicsUnmapResources, _ptsz, (unsigned n, CUgraphicsResource *resources, CUstream s), (n, resources, s), .kind = CALL_BARRIER)
 HOOK(cuMemGetInfo_v2, (size_t *available, size_t *total), (available, total), .kind = CALL_MEMORY_QUERY)
 HOOK(cuSurfObjectCreate, (CUsurfObject *surface, const CUDA_RESOURCE_DESC *p), (surface, p), .kind = CALL_SURFACE)
 
@@ -126,7 +137,7 @@ HOOK2(cuStreamBeginCapture, _ptsz, (CUstream s), (s), .kind = CALL_BEGIN_CAPTURE
 HOOK2(cuStreamBeginCapture_v2, _ptsz, (CUstream s, CUstreamCaptureMode mode), (s, mode), .kind = CALL_BEGIN_CAPTURE, .stream = s)
 HOOK2(cuStreamBeginCaptureToGraph, _ptsz, (CUstream s, CUgraph g, const CUgraphNode *after, const void *edges, size_t n, CUstreamCaptureMode mode), (s, g, after, edges, n, mode),
       .kind = CALL_BEGIN_CAPTURE, .stream = s)
-HOOK2(cuStreamEndCapture, _ptsz, (CUstream s, CUgraph *g), (s, g), .kind = CALL_END_CAPTURE, .stream = s)
+HOOK2(cuStreamEndCapture, _ptsz, (CUstream s, CUgraph *g), (s, g), .kind = CALL_END_CAPTURE, .stream = s, .captured_graph = g)
 HOOK(cuGraphInstantiate, (CUgraphExec *exec, CUgraph g, CUgraphNode *bad, char *log, size_t n), (exec, g, bad, log, n), .kind = CALL_INSTANTIATE, .allocated = exec, .graph = g)
 HOOK(cuGraphInstantiate_v2, (CUgraphExec *exec, CUgraph g, CUgraphNode *bad, char *log, size_t n), (exec, g, bad, log, n), .kind = CALL_INSTANTIATE, .allocated = exec, .graph = g)
 HOOK(cuGraphInstantiateWithFlags, (CUgraphExec *exec, CUgraph g, unsigned long long flags), (exec, g, flags), .kind = CALL_INSTANTIATE, .allocated = exec, .graph = g)
@@ -134,12 +145,13 @@ HOOK2(cuGraphInstantiateWithParams, _ptsz, (CUgraphExec *exec, CUgraph g, void *
 HOOK(cuGraphExecUpdate, (CUgraphExec exec, CUgraph g, CUgraphNode *bad, void *verdict), (exec, g, bad, verdict), .kind = CALL_UPDATE_GRAPH, .exec = exec, .graph = g)
 HOOK(cuGraphExecUpdate_v2, (CUgraphExec exec, CUgraph g, void *verdict), (exec, g, verdict), .kind = CALL_UPDATE_GRAPH, .exec = exec, .graph = g)
 HOOK(cuGraphExecChildGraphNodeSetParams, (CUgraphExec exec, CUgraphNode node, CUgraph g), (exec, node, g), .kind = CALL_UPDATE_GRAPH, .exec = exec, .node = node, .graph = g)
-HOOK(cuGraphExecKernelNodeSetParams, (CUgraphExec exec, CUgraphNode node, const CUDA_KERNEL_NODE_PARAMS_v1 *p), (exec, node, p),
-     .kind = CALL_UPDATE_NODE, .exec = exec, .node = node, .node_params = p, .bytes = sizeof *p)
-HOOK(cuGraphExecKernelNodeSetParams_v2, (CUgraphExec exec, CUgraphNode node, const CUDA_KERNEL_NODE_PARAMS_v2 *p), (exec, node, p),
-     .kind = CALL_UPDATE_NODE, .exec = exec, .node = node, .node_params = p, .bytes = sizeof *p)
+#define UPDATE_NODE(...) .kind = CALL_UPDATE_NODE, .exec = exec, .node = node, .update = {__VA_ARGS__}
+HOOK(cuGraphExecKernelNodeSetParams, (CUgraphExec exec, CUgraphNode node, const CUDA_KERNEL_NODE_PARAMS_v1 *p), (exec, node, p), UPDATE_NODE(CU_GRAPH_NODE_TYPE_KERNEL, p, sizeof *p))
+HOOK(cuGraphExecKernelNodeSetParams_v2, (CUgraphExec exec, CUgraphNode node, const CUDA_KERNEL_NODE_PARAMS_v2 *p), (exec, node, p), UPDATE_NODE(CU_GRAPH_NODE_TYPE_KERNEL, p, sizeof *p))
+HOOK(cuGraphExecMemcpyNodeSetParams, (CUgraphExec exec, CUgraphNode node, const CUDA_MEMCPY3D *p, CUcontext c), (exec, node, p, c), UPDATE_NODE(CU_GRAPH_NODE_TYPE_MEMCPY, p, sizeof *p))
+HOOK(cuGraphExecMemsetNodeSetParams, (CUgraphExec exec, CUgraphNode node, const CUDA_MEMSET_NODE_PARAMS *p, CUcontext c), (exec, node, p, c), UPDATE_NODE(CU_GRAPH_NODE_TYPE_MEMSET, p, sizeof *p))
 HOOK(cuGraphExecNodeSetParams, (CUgraphExec exec, CUgraphNode node, CUgraphNodeParams *p), (exec, node, p),
-     .kind = CALL_UPDATE_NODE, .exec = exec, .node = node, .node_params = p && p->type == CU_GRAPH_NODE_TYPE_KERNEL ? &p->kernel : NULL, .bytes = sizeof p->kernel,
+     UPDATE_NODE(p ? p->type : CU_GRAPH_NODE_TYPE_EMPTY, !p ? NULL : p->type == CU_GRAPH_NODE_TYPE_MEMCPY ? (void *)&p->memcpy.copyParams : &p->kernel, sizeof p->memcpy.copyParams),
      .graph = p && p->type == CU_GRAPH_NODE_TYPE_GRAPH ? p->graph.graph : NULL)
 HOOK(cuGraphNodeSetEnabled, (CUgraphExec exec, CUgraphNode node, unsigned on), (exec, node, on), .kind = CALL_ENABLE_NODE, .exec = exec, .node = node, .value = on)
 HOOK(cuGraphExecDestroy, (CUgraphExec exec), (exec), .kind = CALL_DESTROY_GRAPH, .exec = exec)
@@ -150,6 +162,7 @@ HOOK(cuStreamDestroy_v2, (CUstream s), (s), .kind = CALL_DESTROY_STREAM, .stream
 HOOK(cuModuleUnload, (CUmodule m), (m), .kind = CALL_UNLOAD)
 HOOK(cuLibraryUnload, (CUlibrary l), (l), .kind = CALL_UNLOAD)
 HOOK(cuCtxDestroy_v2, (CUcontext c), (c), .kind = CALL_DESTROY_CONTEXT, .destroyed = c)
+HOOK(cuGreenCtxDestroy, (void *c), (c), .kind = CALL_DESTROY_CONTEXT)
 HOOK(cuDevicePrimaryCtxRelease, (CUdevice d), (d), .kind = CALL_DESTROY_CONTEXT)
 HOOK(cuDevicePrimaryCtxRelease_v2, (CUdevice d), (d), .kind = CALL_DESTROY_CONTEXT)
 HOOK(cuDevicePrimaryCtxReset, (CUdevice d), (d), .kind = CALL_DESTROY_CONTEXT)

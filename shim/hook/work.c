@@ -1,7 +1,10 @@
 #include "shim/hook/work.h"
 
 #include "shim/hook/session.h"
+#include "shim/program/captures.h"
+#include "shim/program/discovery.h"
 #include "shim/program/gate.h"
+#include "shim/program/ranges.h"
 #include "shim/program/recorder.h"
 #include "shim/program/stacks.h"
 #include "shim/program/steps.h"
@@ -18,8 +21,9 @@ static PROCESS_STATE uint64_t last_launch, last_call;
 /* The library call that this thread is in, if `id` is not 0. */
 static THREAD_STATE struct {
     uint64_t id;
-    trace_id layer;
-    struct operands operands;
+    struct naming naming;
+    struct captured_product *captured;
+    uint32_t kernels;
     bool shadowed;
 } library;
 
@@ -32,7 +36,7 @@ static void step_advance(const struct cue *cue, bool weight_returns)
     steps_see(cue);
 }
 
-static trace_id step_place(struct cue cue, const struct sighting *sighting)
+static struct naming step_place(struct cue cue, const struct sighting *sighting)
 {
     cue.has_weights = sighting->tensors[0];
     step_advance(&cue, steps_weight_returns(sighting));
@@ -43,18 +47,19 @@ static trace_id step_place(struct cue cue, const struct sighting *sighting)
 static void checkpoints_look(void)
 {
     if (!weights_checkpoints() && steps_current()->index == 0)
-        weights_discover();
+        checkpoints_discover();
 }
 
-static trace_id kernel_place(const struct call *call)
+static struct naming kernel_place(const struct call *call)
 {
     const struct launch *launch = &call->launch;
     checkpoints_look();
     struct sighting sighting = names_of_launch(call->device, launch);
     return step_place(
-        (struct cue){.site = key_join((uintptr_t)launch->kernel, call->stack),
+        (struct cue){.site = key_join((uintptr_t)launch->kernel, launch->origin.stack),
                      .signature = launch_signature(launch),
-                     .shape = key_join((uintptr_t)launch->kernel, launch->config.gridDimX),
+                     .shape = key_join((uintptr_t)launch->kernel, launch_blocks(launch)),
+                     .blocks = launch_blocks(launch),
                      .name = launch->kernel ? launch->kernel->name : 0},
         &sighting);
 }
@@ -85,26 +90,32 @@ static void transfer_place(const struct launch *launch)
 {
     if (launch->kind == TRACE_DOWNLOAD)
         steps_see_wait();
-    else if (launch->kind == TRACE_UPLOAD && launch->bytes >= WEIGHT_HEAD_BYTES)
-        weights_discover();
+    else if (launch->kind == TRACE_UPLOAD && launch->bytes >= WEIGHT_SAMPLE_BYTES)
+        checkpoints_discover();
+}
+
+static struct origin origin_here(void)
+{
+    return (struct origin){stacks_capture(), ranges_current(), library.captured};
 }
 
 void work_launch_begin(struct call *call)
 {
     struct launch *launch = &call->launch;
-    call->stack = stacks_capture();
     if (call->kind == CALL_KERNEL)
         launch_init_kernel(launch, call->function, call->config, call->cooperative, call->params,
                            call->extra);
     else
         *launch = transfer_describe(call);
+    launch->origin = origin_here();
+    launch->call = library.id;
     if (call->captured)
         return;
 
     if (library.id)
-        launch->layer = library.layer;
+        launch->naming = library.naming;
     else if (launch->kind == TRACE_KERNEL)
-        launch->layer = kernel_place(call);
+        launch->naming = kernel_place(call);
     else
         transfer_place(launch);
     call->windowed = examine_launch(call->device, launch, call->stream);
@@ -113,13 +124,16 @@ void work_launch_begin(struct call *call)
     activity_ticket(TICKET_LAUNCH, launch->id, 0);
 }
 
-static void launch_record(const struct call *call, const struct launch *launch, trace_id stack,
-                          uint32_t stream, uint32_t graph)
+/* A node that was never captured has the stack and range of its graph's launch. */
+static void launch_record(const struct call *call, const struct launch *launch, uint32_t stream,
+                          uint32_t graph)
 {
     struct trace_record record = {.tag = TRACE_LAUNCH, .launch = launch_describe(launch)};
+    if (!record.launch.stack)
+        record.launch.stack = call->launch.origin.stack;
+    if (!record.launch.range)
+        record.launch.range = call->launch.origin.range;
     record.launch.step = call->step;
-    record.launch.call = library.id;
-    record.launch.stack = stack;
     record.launch.graph = graph;
     record.launch.thread = gate_thread();
     record.launch.stream = stream;
@@ -131,34 +145,63 @@ static void launch_record(const struct call *call, const struct launch *launch, 
 void work_launch_accepted(struct call *call)
 {
     struct launch *launch = &call->launch;
+    library.kernels += launch->kind == TRACE_KERNEL;
     if (call->captured) {
-        if (launch->kind == TRACE_KERNEL)
-            graphs_captured(stream_captured_node(call->stream), launch,
-                            &(struct origin){call->stack, library.id != 0, library.operands});
+        captures_add(stream_captured_node(call->stream), launch);
         return;
     }
-    launch_record(call, launch, call->stack, streams_id(call->stream, call->context), 0);
+    launch_record(call, launch, streams_id(call->stream, call->context), 0);
     if (launch->address)
-        names_overwritten(launch->address, launch->bytes, launch->kind == TRACE_UPLOAD);
+        probes_overwritten(launch->address, launch->bytes, launch->kind == TRACE_UPLOAD);
     if (call->windowed)
         window_add(launch);
 }
 
-/* A graph lies within one step, so a step begins at it if any of its nodes would begin one. */
+/* A graph lies within one step, so a step begins at it if any of its nodes would begin one. It
+ * opens as its first kernel with a weight does, or else as its first kernel. */
 static void graph_place(struct call *call, struct graph *graph)
 {
-    struct cue cue = {.site = key_join(graph->id, 0), .name = recorder_string("CUDA graph")};
+    struct cue cue = {.site = key_join(graph->id, 0)};
     cue.signature = cue.shape = cue.site;
     checkpoints_look();
     graph_name(graph, call->device);
     bool weight_returns = false;
-    for (size_t i = 0; i < graph->count; i++) {
-        if (graph_node_runs(&graph->nodes[i])) {
-            weight_returns |= steps_weight_returns(&graph->nodes[i].sighting);
-            cue.has_weights |= graph->nodes[i].sighting.tensors[0] != NULL;
+    for (size_t rank = 0; rank < graph->count; rank++) {
+        const struct graph_node *node = graph_node_at(graph, rank);
+        if (!graph_node_runs(node) || !node->launch.kernel)
+            continue;
+        if (!cue.name || (!cue.has_weights && node->sighting.tensors[0])) {
+            cue.name = node->launch.kernel->name;
+            cue.blocks = launch_blocks(&node->launch);
         }
+        weight_returns |= steps_weight_returns(&node->sighting);
+        cue.has_weights |= node->sighting.tensors[0] != NULL;
     }
+    cue.shape = key_join(cue.shape, cue.blocks);
     step_advance(&cue, weight_returns);
+}
+
+/* Each run of a captured product is a call of its own. */
+static void nodes_number(const struct graph *graph)
+{
+    const struct captured_product *product = NULL;
+    uint32_t kernels = 0;
+    for (size_t rank = 0; rank < graph->count; rank++) {
+        struct graph_node *node = graph_node_at(graph, rank);
+        struct launch *launch = &node->launch;
+        launch->id = ++last_launch;
+        if (!graph_node_runs(node))
+            continue;
+        launch->naming = steps_see_weights(&node->sighting);
+        if (launch->origin.product &&
+            (launch->origin.product != product || kernels == product->kernels)) {
+            product = launch->origin.product;
+            kernels = 0;
+            last_call++;
+        }
+        launch->call = launch->origin.product ? last_call : 0;
+        kernels += launch->origin.product && launch->kind == TRACE_KERNEL;
+    }
 }
 
 void work_graph_begin(struct call *call)
@@ -166,34 +209,35 @@ void work_graph_begin(struct call *call)
     if (call->captured)
         return;
     examine_barrier();
-    call->stack = stacks_capture();
+    call->launch.origin = origin_here();
     struct graph *graph = graphs_find(call->exec);
     if (graph)
         graph_place(call, graph);
-
-    size_t count = graph ? graph->count : 0;
     call->step = steps_current()->index;
+    /* Other threads' calls may change the graph during a pause, so it is found anew after one. */
+    graph = graphs_find(call->exec);
     call->launch.id = last_launch + 1;
-    for (size_t i = 0; i < count; i++) {
-        struct graph_node *node = &graph->nodes[i];
-        node->launch.layer = graph_node_runs(node) ? steps_see_weights(&node->sighting) : 0;
-        activity_expect(++last_launch, graph_node_runs(node) ? &node->launch : NULL);
+    uint32_t count = graph ? (uint32_t)graph->count : 0;
+    if (graph) {
+        nodes_number(graph);
+        activity_expect(graph, call->launch.id);
+        call->windowed = examine_graph(call->device, graph, call->stream, &call->nodes);
     }
-    examine_graph(graph);
-    activity_ticket(TICKET_GRAPH, call->launch.id, (uint32_t)count);
+    activity_ticket(TICKET_GRAPH, call->launch.id, count);
 }
 
-void work_graph_accepted(const struct call *call)
+void work_graph_accepted(struct call *call)
 {
     struct graph *graph = call->captured ? NULL : graphs_find(call->exec);
     uint32_t stream = streams_id(call->stream, call->context);
-    for (size_t i = 0; graph && i < graph->count; i++) {
-        struct graph_node *node = &graph->nodes[i];
-        node->launch.id = call->launch.id + i;
+    for (size_t rank = 0; graph && rank < graph->count; rank++) {
+        struct graph_node *node = graph_node_at(graph, rank);
+        node->launch.id = call->launch.id + rank;
         if (graph_node_runs(node))
-            launch_record(call, &node->launch,
-                          node->origin.stack ? node->origin.stack : call->stack, stream, graph->id);
+            launch_record(call, &node->launch, stream, graph->id);
     }
+    for (size_t i = 0; call->windowed && i < call->nodes.count; i++)
+        window_add(&call->nodes.items[i]);
 }
 
 /* cuBLAS calls cuBLASLt, and only the outermost call counts. */
@@ -204,16 +248,18 @@ bool work_product_wanted(void)
 
 static void product_place(const struct product *product)
 {
-    const struct operands *operands = &library.operands;
+    const struct gemm_args *gemm = &product->gemm;
+    const int64_t sizes[] = {gemm->m, gemm->n, gemm->k, gemm->batch};
     struct device *device = session_device();
     checkpoints_look();
-    struct sighting sighting = names_of_product(device, operands);
+    struct sighting sighting = names_of_product(device, gemm);
     struct cue cue = {.name = recorder_string(product->function)};
-    cue.shape = XXH3_64bits_withSeed(&operands->m, 4 * sizeof operands->m, cue.name);
+    cue.shape = XXH3_64bits_withSeed(sizes, sizeof sizes, cue.name);
     cue.site = key_join(cue.name, stacks_capture());
-    cue.signature = XXH3_64bits_withSeed(operands, sizeof *operands, product->d.address);
-    library.layer = step_place(cue, &sighting);
-    library.shadowed = examine_product(device, product, library.id, library.layer);
+    cue.signature = key_join(key_join(cue.shape, product->d.address),
+                             key_join(gemm->a.address, gemm->b.address));
+    library.naming = step_place(cue, &sighting);
+    library.shadowed = examine_product(device, product, library.id, library.naming.layer);
 }
 
 bool work_product_begin(const struct product *product)
@@ -225,16 +271,13 @@ bool work_product_begin(const struct product *product)
     if (running) {
         gate_enter();
         library.id = ++last_call;
-        library.layer = 0;
+        library.naming = (struct naming){0};
+        library.kernels = 0;
         library.shadowed = false;
-        library.operands = (struct operands){gemm->a.indirect ? 0 : gemm->a.address,
-                                             gemm->b.indirect ? 0 : gemm->b.address,
-                                             gemm->m,
-                                             gemm->n,
-                                             gemm->k,
-                                             gemm->batch};
         bool is_empty = gemm->m <= 0 || gemm->n <= 0 || gemm->k < 0 || gemm->batch <= 0;
-        if (!is_empty && !stream_is_capturing(stream_explicit(product->stream, false)))
+        if (!is_empty && stream_is_capturing(stream_explicit(product->stream, false)))
+            library.captured = captures_keep_product(product);
+        else if (!is_empty)
             product_place(product);
         gate_leave();
     }
@@ -245,14 +288,18 @@ bool work_product_begin(const struct product *product)
 
 void work_product_end(bool accepted)
 {
-    if (library.shadowed) {
+    if (library.shadowed || library.captured) {
         int host_errno = errno;
         session_inside = true;
         gate_enter();
-        examine_product_end(library.id, library.layer, accepted);
+        if (library.captured)
+            library.captured->kernels = library.kernels;
+        else
+            examine_product_end(library.id, library.naming.layer, accepted);
         gate_leave();
         session_inside = false;
         errno = host_errno;
     }
     library.id = 0;
+    library.captured = NULL;
 }

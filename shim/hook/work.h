@@ -11,7 +11,7 @@ void work_launch_accepted(struct call *call);
 
 /* The same for a CALL_GRAPH. */
 void work_graph_begin(struct call *call);
-void work_graph_accepted(const struct call *call);
+void work_graph_accepted(struct call *call);
 
 /* Around a library's matrix product, whose launches come through the above meanwhile. These take
  * the gate themselves. work_product_end is needed only if the first returned true. */

@@ -17,7 +17,7 @@ static PROCESS_STATE struct {
     struct allocation *list;
     size_t count, capacity;
     struct table backings;
-    uint64_t contents;
+    uint64_t last_serial;
     bool incomplete;
 } memory;
 
@@ -89,7 +89,7 @@ void allocations_add(struct allocation allocation)
         memory.incomplete = true;
         return;
     }
-    allocation_touch(&allocation);
+    allocation.serial = ++memory.last_serial;
     memmove(&memory.list[i + 1], &memory.list[i], (memory.count++ - i) * sizeof *memory.list);
     memory.list[i] = allocation;
     allocation_record(&allocation, false);
@@ -130,11 +130,6 @@ uint64_t allocations_reach(uint64_t address)
            last[1].kind == MEMORY_MAPPED && last[1].address == last->address + last->bytes)
         last++;
     return last->address + last->bytes - address;
-}
-
-uint64_t allocation_touch(struct allocation *allocation)
-{
-    return allocation->contents = ++memory.contents;
 }
 
 bool allocation_is_private(const struct allocation *allocation)

@@ -21,12 +21,13 @@ struct allocation {
     CUcontext owner; /* null if it outlives contexts */
     uint64_t backing;
     bool exported;
-    uint64_t contents; /* changes whenever the program uploads something large into it */
+    uint64_t serial; /* tells it from others that have had its address */
 
     /* Undo's notes. */
     bool wanted;     /* it changed while it was not saved */
     bool save_whole; /* what passed for a weight in it changed */
     uint64_t used_in_step, saved_in_window;
+    uint64_t downloaded_in_window; /* so it changes, and no replay reads the change */
 };
 
 /* A pointer to an allocation lasts until one is added or removed. */
@@ -46,9 +47,6 @@ bool allocations_incomplete(void);
 
 /* How many bytes lie at and after `address`, through adjoining chunks. */
 uint64_t allocations_reach(uint64_t address);
-
-/* Returns the allocation's new `contents`. */
-uint64_t allocation_touch(struct allocation *allocation);
 
 /* Whether the memory is this process's alone and on a GPU, so that undo may write to it. */
 bool allocation_is_private(const struct allocation *allocation);

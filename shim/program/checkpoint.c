@@ -1,136 +1,46 @@
 #include "shim/program/checkpoint.h"
 
 #include <fcntl.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#include <yaml.h>
 
-#define MAX_HEADER_BYTES 100000000 /* the format's own limit */
-
-/* The header is {name: {"dtype": type, "shape": [...], "data_offsets": [begin, end]}, ...}. */
-enum depth {
-    IN_FILE = 1,
-    IN_TENSOR,
-    IN_LIST
-};
-
-struct reading {
-    int file;
-    uint64_t data_start, data_bytes;
-    void (*visit)(const struct checkpoint_tensor *);
-    int depth;
-    char name[1024], field[32], type[32];
-    uint64_t elements, offsets[2];
-    size_t offset_count;
-};
-
-static void scalar_take(struct reading *reading, const char *text)
+static bool sample_read(const struct checkpoint_file *file, uint8_t *sample, uint64_t at,
+                        uint64_t bytes)
 {
-    if (reading->depth == IN_FILE) {
-        snprintf(reading->name, sizeof reading->name, "%s", text);
-        *reading->type = *reading->field = '\0';
-        reading->elements = 1;
-        reading->offset_count = 0;
-    } else if (reading->depth == IN_TENSOR && !*reading->field) {
-        snprintf(reading->field, sizeof reading->field, "%s", *text ? text : "?");
-    } else if (reading->depth == IN_TENSOR) {
-        if (strcmp(reading->field, "dtype") == 0)
-            snprintf(reading->type, sizeof reading->type, "%s", text);
-        *reading->field = '\0';
-    } else if (strcmp(reading->field, "shape") == 0) {
-        reading->elements *= strtoull(text, NULL, 10);
-    } else if (strcmp(reading->field, "data_offsets") == 0 && reading->offset_count < 2) {
-        reading->offsets[reading->offset_count++] = strtoull(text, NULL, 10);
-    }
+    size_t size = MIN(bytes, CHECKPOINT_SAMPLE_BYTES);
+    return pread(file->descriptor, sample, size, (off_t)at) == (ssize_t)size;
 }
 
-static const char *tensor_finish(const struct reading *reading)
+const char *checkpoint_give(const struct checkpoint_file *file, struct checkpoint_tensor *tensor,
+                            uint64_t data_start, uint64_t offset)
 {
-    if (strcmp(reading->name, "__metadata__") == 0)
-        return NULL;
-    uint64_t begin = reading->offsets[0], end = reading->offsets[1];
-    if (reading->offset_count != 2 || !*reading->type)
-        return "a tensor lacks its type or offsets";
-    if (begin > end || end > reading->data_bytes)
-        return "a tensor lies outside the file";
-    struct checkpoint_tensor tensor = {
-        reading->name, reading->type, reading->elements, end - begin, {0}};
-    size_t size = MIN(tensor.bytes, sizeof tensor.head);
-    if (pread(reading->file, tensor.head, size, (off_t)(reading->data_start + begin)) !=
-        (ssize_t)size)
+    uint64_t room = file->bytes - MIN(data_start, file->bytes), bytes = tensor->bytes;
+    if (offset > room || bytes > room - offset)
+        return "a tensor lies outside the file, which may have been cut short";
+    uint64_t samples = bytes / CHECKPOINT_SAMPLE_BYTES, at = data_start + offset;
+    tensor->tail_offset = (samples - howmany(samples, 16)) * CHECKPOINT_SAMPLE_BYTES;
+    if (!sample_read(file, tensor->head, at, bytes) ||
+        !sample_read(file, tensor->tail, at + tensor->tail_offset, bytes))
         return "a tensor cannot be read";
-    reading->visit(&tensor);
+    file->visit(tensor);
     return NULL;
 }
 
-static const char *event_take(struct reading *reading, const yaml_event_t *event)
+const char *checkpoint_read(const char *path, checkpoint_visitor *visit)
 {
-    switch (event->type) {
-    case YAML_MAPPING_START_EVENT:
-    case YAML_SEQUENCE_START_EVENT:
-        return ++reading->depth > IN_LIST ? "its header is nested too deeply" : NULL;
-    case YAML_MAPPING_END_EVENT:
-    case YAML_SEQUENCE_END_EVENT:
-        *reading->field = '\0';
-        return reading->depth-- == IN_TENSOR ? tensor_finish(reading) : NULL;
-    case YAML_SCALAR_EVENT:
-        scalar_take(reading, (const char *)event->data.scalar.value);
-        return NULL;
-    default:
-        return NULL;
-    }
-}
-
-/* JSON is a subset of YAML. */
-static const char *header_parse(struct reading *reading, const uint8_t *header, size_t size)
-{
-    yaml_parser_t parser;
-    if (!yaml_parser_initialize(&parser))
-        return "out of memory";
-    yaml_parser_set_input_string(&parser, header, size);
-    const char *fault = NULL;
-    for (bool ended = false; !fault && !ended;) {
-        yaml_event_t event;
-        if (!yaml_parser_parse(&parser, &event)) {
-            fault = "its header is not valid JSON";
-            break;
-        }
-        ended = event.type == YAML_DOCUMENT_END_EVENT || event.type == YAML_STREAM_END_EVENT;
-        fault = event_take(reading, &event);
-        yaml_event_delete(&event);
-    }
-    yaml_parser_delete(&parser);
-    return fault;
-}
-
-const char *checkpoint_read(const char *path, void (*visit)(const struct checkpoint_tensor *))
-{
-    struct reading reading = {.file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK),
-                              .visit = visit};
-    if (reading.file < 0)
+    struct checkpoint_file file = {open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK), .visit = visit};
+    if (file.descriptor < 0)
         return "it cannot be opened";
-    const char *fault = "it is not a safetensors file";
-    uint8_t *header = NULL;
-    uint64_t size;
+    const char *fault = "it is too short to be a checkpoint";
+    char magic[8];
     struct stat status;
-    if (fstat(reading.file, &status) || pread(reading.file, &size, sizeof size, 0) != sizeof size ||
-        !size || size > MAX_HEADER_BYTES || size + sizeof size > (uint64_t)status.st_size)
-        goto out;
-    if (!(header = malloc(size))) {
-        fault = "out of memory";
-        goto out;
+    if (!fstat(file.descriptor, &status) &&
+        pread(file.descriptor, magic, sizeof magic, 0) == sizeof magic) {
+        file.bytes = (uint64_t)status.st_size;
+        fault = memcmp(magic, "GGUF", 4) == 0 ? gguf_read(&file) : safetensors_read(&file);
     }
-    if (pread(reading.file, header, size, sizeof size) != (ssize_t)size || header[0] != '{')
-        goto out;
-    reading.data_start = sizeof size + size;
-    reading.data_bytes = (uint64_t)status.st_size - reading.data_start;
-    fault = header_parse(&reading, header, size);
-out:
-    free(header);
-    close(reading.file);
+    close(file.descriptor);
     return fault;
 }

@@ -81,11 +81,33 @@ void launch_init_kernel(struct launch *launch, CUfunction function, const CUlaun
         launch->kernel = NULL;
 }
 
+bool launch_copy(struct launch *copy, const struct launch *launch)
+{
+    size_t bytes = launch->word_count * sizeof *launch->words;
+    *copy = *launch;
+    copy->config.attrs = NULL;
+    copy->words = bytes ? malloc(bytes) : NULL;
+    if (copy->words)
+        memcpy(copy->words, launch->words, bytes);
+    if ((copy->words || !bytes) && attributes_copy(copy, &launch->config, false))
+        return true;
+    launch_free(copy);
+    return false;
+}
+
 void launch_free(struct launch *launch)
 {
     free(launch->words);
     free(launch->config.attrs);
     *launch = (struct launch){0};
+}
+
+void launch_list_free(struct launch_list *list)
+{
+    for (size_t i = 0; i < list->count; i++)
+        launch_free(&list->items[i]);
+    free(list->items);
+    *list = (struct launch_list){0};
 }
 
 struct trace_launch launch_describe(const struct launch *launch)
@@ -95,8 +117,13 @@ struct trace_launch launch_describe(const struct launch *launch)
         .id = launch->id,
         .kind = launch->kind,
         .bytes = launch->bytes,
-        .layer = launch->layer,
-        .named_by = launch->layer ? TRACE_NAMED_BY_CHECKPOINT : TRACE_UNNAMED,
+        .call = launch->call,
+        .layer = launch->naming.layer,
+        .named_by = launch->naming.open_ended ? TRACE_NAMED_BY_FIRST_WEIGHT
+                    : launch->naming.layer    ? TRACE_NAMED_BY_CHECKPOINT
+                                              : TRACE_UNNAMED,
+        .stack = launch->origin.stack,
+        .range = launch->origin.range,
         .name = launch->kernel ? launch->kernel->name : 0,
         .grid = {config->gridDimX, config->gridDimY, config->gridDimZ},
         .block = {config->blockDimX, config->blockDimY, config->blockDimZ},
@@ -133,6 +160,8 @@ CUresult launch_submit(const struct launch *launch, CUstream stream)
 {
     if (launch->kind == TRACE_KERNEL)
         return kernel_submit(launch, stream);
+    if (launch->kind == TRACE_DOWNLOAD)
+        return CUDA_SUCCESS;
     switch (launch->element_bytes) {
     case 1:
         return cu.MemsetD8Async(launch->address, (uint8_t)launch->value, launch->bytes, stream);

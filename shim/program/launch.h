@@ -3,11 +3,25 @@
 #define KSHIM_SHIM_PROGRAM_LAUNCH_H
 
 #include "shim/program/kernels.h"
+#include "shim/program/product.h"
+
+struct naming {
+    trace_id layer;
+    bool open_ended; /* the launch may also read the weights that follow the layer's in memory */
+};
+
+/* Where in the program a launch was made, or captured. */
+struct origin {
+    trace_id stack, range;
+    const struct captured_product *product; /* that a graph's node is part of */
+};
 
 struct launch {
     enum trace_launch_kind kind;
-    uint64_t id; /* in the trace */
-    trace_id layer;
+    uint64_t id, call;            /* in the trace */
+    bool opens_call, closes_call; /* set only on a node that is to be checked */
+    struct naming naming;
+    struct origin origin;
 
     /* A kernel. `kernel` is null if the driver would not describe it. */
     struct kernel *kernel;
@@ -16,9 +30,14 @@ struct launch {
     uint64_t *words; /* its parameters as the GPU gets them, padded with zeros */
     size_t word_count;
 
-    /* A copy or memset. Only a plain one within device memory has a `source` or `element_bytes`. */
+    /* A copy or memset. Only a plain one has a `source` or `element_bytes`. */
     uint64_t address, source, bytes;
     uint32_t value, element_bytes;
+};
+
+struct launch_list {
+    struct launch *items;
+    size_t count;
 };
 
 static inline enum trace_launch_kind launch_direction(bool from_host, bool to_host)
@@ -30,7 +49,11 @@ static inline enum trace_launch_kind launch_direction(bool from_host, bool to_ho
  * is left null. */
 void launch_init_kernel(struct launch *launch, CUfunction function, const CUlaunchConfig *config,
                         bool cooperative, void **params, void **extra);
+
+/* Fails when memory is short, and leaves nothing to free. */
+bool launch_copy(struct launch *copy, const struct launch *launch);
 void launch_free(struct launch *launch);
+void launch_list_free(struct launch_list *list);
 
 /* The fields of its trace record that it knows by itself. */
 struct trace_launch launch_describe(const struct launch *launch);
@@ -38,6 +61,12 @@ struct trace_launch launch_describe(const struct launch *launch);
 /* Equal for launches of one kernel on one grid with the same memory. */
 uint64_t launch_signature(const struct launch *launch);
 
+static inline uint64_t launch_blocks(const struct launch *launch)
+{
+    return (uint64_t)launch->config.gridDimX * launch->config.gridDimY * launch->config.gridDimZ;
+}
+
+/* A download is left out: the host has had its result. */
 CUresult launch_submit(const struct launch *launch, CUstream stream);
 
 #endif

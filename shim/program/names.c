@@ -1,138 +1,55 @@
 #include "shim/program/names.h"
 
-#include "shim/program/allocations.h"
-#include "shim/program/steps.h"
-#include "shim/program/streams.h"
-#include "shim/program/table.h"
+#include "shim/program/recorder.h"
+#include "traces/layers.h"
 
-#include <sched.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/param.h>
 
-#define MAX_PROBES (1u << 16)
-#define MAX_POINTERS 64
-#define LARGE_UPLOAD_BYTES 4096
 #define DOUBTFUL_BYTES 256
 #define BARREN_LIMIT 512 /* a kernel that has shown no weight in so many reads is left alone */
-#define READ_PATIENCE_NS 100000000
+#define MAX_JOINED 4
+#define MAX_FUSED 64
+#define NAME_BYTES 1024
 
-/* What was last seen at an address. */
-struct probe {
-    uint64_t key;
-    struct tensor *tensor;
-    uint64_t contents;
-    uint64_t sightings;
-    uint64_t users; /* one bit for each kernel, shared among many */
-};
-
-static PROCESS_STATE struct {
-    struct table probes;
-    unsigned checkpoints;
-    uint64_t uploads;
-    bool stalled;
-} names;
-
-uint64_t names_version(void)
+static trace_id prefix_intern(const char *layer, size_t length)
 {
-    return names.uploads + weights_checkpoints();
+    char name[NAME_BYTES];
+    snprintf(name, sizeof name, "%.*s", (int)length, layer);
+    return length ? recorder_string(name) : 0;
 }
 
-void names_overwritten(uint64_t address, uint64_t bytes, bool from_host)
+trace_id names_join(struct tensor *const *tensors, size_t count)
 {
-    table_remove(&names.probes, address);
-    struct allocation *allocation = allocations_find(address);
-    if (allocation && from_host && bytes >= LARGE_UPLOAD_BYTES)
-        names.uploads = allocation_touch(allocation);
-}
-
-/* Kernels write memory unseen, as when a weight is cast on the GPU. So an address is read again
- * when another kernel uses it, and at ever longer intervals. */
-static bool probe_is_due(struct probe *probe, const struct allocation *allocation, uint64_t user)
-{
-    if (probe->contents != allocation->contents)
-        *probe = (struct probe){.key = probe->key, .contents = allocation->contents};
-    uint64_t bit = 1ULL << user % 64;
-    bool due = !(probe->users & bit) || !(probe->sightings & (probe->sightings + 1));
-    probe->sightings++;
-    probe->users |= bit;
-    return due;
-}
-
-/* Weights do not change, so the reads wait for none of the program's work. They may still queue
- * behind it in the hardware, and that work may be waiting for the launch in hand. */
-static bool heads_read(const struct device *device, struct probe **probes, size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        if (cu.MemcpyAsync((uintptr_t)device->mailbox + i * WEIGHT_HEAD_BYTES, probes[i]->key,
-                           WEIGHT_HEAD_BYTES, device->stream))
-            return false;
-    uint64_t deadline = clock_ns() + READ_PATIENCE_NS;
-    CUresult result;
-    while ((result = cu.StreamQuery(device->stream)) == CUDA_ERROR_NOT_READY &&
-           clock_ns() < deadline)
-        sched_yield();
-    names.stalled = result == CUDA_ERROR_NOT_READY;
-    return !result;
-}
-
-/* The first rows of a table, looked up into an activation, start just as the table does. */
-static bool is_excerpt(const struct tensor *tensor, uint64_t address, uint64_t bytes)
-{
-    return allocations_reach(address) < bytes ||
-           (address != tensor->address && bytes == tensor->bytes && steps_just_used(tensor));
-}
-
-static void probes_refresh(const struct device *device, struct probe **probes, size_t count)
-{
-    bool read = count && heads_read(device, probes, count);
-    for (size_t i = 0; i < count; i++) {
-        uint64_t address = probes[i]->key, bytes = 0;
-        const uint8_t *head = (const uint8_t *)device->mailbox + i * WEIGHT_HEAD_BYTES;
-        struct tensor *tensor = read ? weights_match(head, &bytes) : NULL;
-        probes[i]->tensor = tensor && !is_excerpt(tensor, address, bytes) ? tensor : NULL;
-        if (!read)
-            probes[i]->users = 0;
-        if (probes[i]->tensor) {
-            tensor->address = address;
-            tensor->bytes = bytes;
-        }
+    const char *first = tensors[0]->layer;
+    if (count == 1)
+        return tensor_layer(tensors[0]);
+    size_t common = strlen(first), parent = (size_t)(layer_leaf(first) - first);
+    bool siblings = count <= MAX_JOINED;
+    for (size_t i = 1; i < count; i++) {
+        const char *layer = tensors[i]->layer;
+        common = MIN(common, layer_common_length(first, layer));
+        siblings &= layer_leaf(layer) == layer + parent && strncmp(first, layer, parent) == 0;
     }
+    if (!siblings || !layers_share_block(first, tensors[count - 1]->layer))
+        return prefix_intern(first, common);
+
+    char name[NAME_BYTES];
+    size_t length = (size_t)snprintf(name, sizeof name, "%s", first);
+    for (size_t i = 1; i < count && length < sizeof name; i++)
+        length += (size_t)snprintf(name + length, sizeof name - length, "+%s",
+                                   tensors[i]->layer + parent);
+    return recorder_string(name);
 }
 
-static bool reads_possible(const struct device *device)
+trace_id names_tie(struct tensor *tensor)
 {
-    if (!device || !device->stream || streams_any_capturing())
-        return false;
-    names.stalled = names.stalled && cu.StreamQuery(device->stream) == CUDA_ERROR_NOT_READY;
-    return !names.stalled;
-}
-
-/* Sets tensors[] to the weights among `words`, in order. Returns how many addresses were read. */
-static size_t tensors_find(struct tensor **tensors, const struct device *device,
-                           const uint64_t *words, size_t word_count, uint64_t user)
-{
-    if (names.checkpoints != weights_checkpoints() || table_count(&names.probes) > MAX_PROBES)
-        table_clear(&names.probes);
-    names.checkpoints = weights_checkpoints();
-
-    bool may_read = reads_possible(device);
-    struct probe *seen[MAX_POINTERS], *due[MAX_POINTERS];
-    size_t seen_count = 0, due_count = 0;
-    for (size_t i = 0; i < word_count && seen_count < MAX_POINTERS; i++) {
-        const struct allocation *allocation = allocations_find(words[i]);
-        if (!allocation || allocation->kind == MEMORY_HOST || allocation->kind == MEMORY_OPAQUE ||
-            allocation->address + allocation->bytes - words[i] < WEIGHT_HEAD_BYTES)
-            continue;
-        struct probe *probe = may_read ? table_get(&names.probes, words[i], sizeof *probe)
-                                       : table_find(&names.probes, words[i]);
-        if (probe && may_read && probe_is_due(probe, allocation, user))
-            due[due_count++] = probe;
-        if (probe && probe->contents == allocation->contents)
-            seen[seen_count++] = probe;
-    }
-    probes_refresh(device, due, due_count);
-    for (size_t i = 0, found = 0; i < seen_count && found < SIGHTING_TENSORS; i++)
-        if (seen[i]->tensor)
-            tensors[found++] = seen[i]->tensor;
-    return due_count;
+    if (tensor->tied)
+        return tensor_layer(tensor->tied);
+    char name[NAME_BYTES];
+    snprintf(name, sizeof name, "%s (tied)", tensor->layer);
+    return recorder_string(name);
 }
 
 struct sighting names_of_launch(struct device *device, const struct launch *launch)
@@ -141,29 +58,63 @@ struct sighting names_of_launch(struct device *device, const struct launch *laun
     struct kernel *kernel = launch->kernel;
     if (!kernel || !weights_checkpoints())
         return sighting;
+    struct finds finds = probes_find(kernel->barren_probes < BARREN_LIMIT ? device : NULL,
+                                     launch->words, launch->word_count, kernel->key);
+    kernel->barren_probes = finds.whole[0] ? 0 : kernel->barren_probes + (uint32_t)finds.reads;
+    memcpy(sighting.tensors, finds.whole, sizeof sighting.tensors);
     sighting.is_doubtful = kernel->parameter_bytes > DOUBTFUL_BYTES;
-    size_t reads =
-        tensors_find(sighting.tensors, kernel->barren_probes < BARREN_LIMIT ? device : NULL,
-                     launch->words, launch->word_count, kernel->key);
-    kernel->barren_probes = sighting.tensors[0] ? 0 : kernel->barren_probes + (uint32_t)reads;
     return sighting;
 }
 
-struct sighting names_of_product(struct device *device, const struct operands *operands)
+/* The name of an operand that is larger than its first tensor, or 0 if its parts are not known.
+ * One that is only a little larger, outside the blocks, is a padded vocabulary. */
+static trace_id fusion_name(struct tensor *first, uint64_t elements)
+{
+    struct tensor *parts[MAX_FUSED];
+    size_t count = 0;
+    uint64_t covered = 0;
+    for (struct tensor *part = first; part && covered < elements && count < MAX_FUSED;
+         part = part->follower) {
+        parts[count++] = part;
+        covered += part->elements;
+    }
+    if (covered == elements)
+        return names_join(parts, count);
+    bool padded = !layer_block_length(first->layer) && elements - first->elements < elements / 16;
+    return padded ? tensor_layer(first) : 0;
+}
+
+/* Whatever else an operand holds, it is of the block that its first bytes are from. */
+static bool operand_name(struct sighting *sighting, const struct finds *finds, uint64_t elements)
+{
+    struct tensor *tensor = finds->whole[0] ? finds->whole[0] : finds->begun;
+    if (!tensor)
+        return false;
+    bool exact = finds->whole[0] && elements <= tensor->elements;
+    if (!exact && finds->whole[0])
+        sighting->layer = fusion_name(tensor, elements);
+    if (!exact && !sighting->layer)
+        sighting->layer = prefix_intern(tensor->layer, layer_block_length(tensor->layer));
+    sighting->tensors[0] = exact || sighting->layer ? tensor : NULL;
+    return sighting->tensors[0];
+}
+
+struct sighting names_of_product(struct device *device, const struct gemm_args *gemm)
 {
     const struct {
-        uint64_t address;
-        int64_t own_side, other_side;
-    } sides[] = {{operands->a, operands->m, operands->n}, {operands->b, operands->n, operands->m}};
+        const struct matrix *matrix;
+        uint64_t own_side, other_side;
+    } sides[] = {{&gemm->a, gemm->m, gemm->n}, {&gemm->b, gemm->n, gemm->m}};
 
     struct sighting sighting = {.is_product = true};
-    for (size_t i = 0; i < COUNT(sides) && weights_checkpoints() && !sighting.tensors[0]; i++) {
-        tensors_find(sighting.tensors, device, &sides[i].address, 1, 0);
-        /* A larger operand is several weights fused, and this is only the first of them. */
-        if (sighting.tensors[0] &&
-            sighting.tensors[0]->elements < (uint64_t)sides[i].own_side * (uint64_t)operands->k)
-            sighting.tensors[0] = NULL;
-        sighting.tokens = (uint64_t)sides[i].other_side * (uint64_t)operands->batch;
+    for (size_t i = 0; i < COUNT(sides) && weights_checkpoints(); i++) {
+        const struct matrix *matrix = sides[i].matrix;
+        struct finds finds = probes_find(device, &matrix->address, !matrix->indirect, 0);
+        if (operand_name(&sighting, &finds, sides[i].own_side * (uint64_t)gemm->k)) {
+            sighting.is_batched = gemm->batch > 1 && matrix->batch_stride;
+            sighting.tokens = sides[i].other_side * (sighting.is_batched ? 1 : gemm->batch);
+            break;
+        }
     }
     return sighting;
 }

@@ -14,12 +14,6 @@ enum precision {
     PRECISION_FP16, /* sums in fp16 */
 };
 
-/* Enough to find a product's weight. */
-struct operands {
-    uint64_t a, b;
-    int64_t m, n, k, batch;
-};
-
 struct product {
     const char *function;
     const char *unsupported; /* why the reference cannot stand for it; null if it can */
@@ -30,6 +24,14 @@ struct product {
     const void *alpha, *beta;
     enum element_type factor_type;
     bool factors_on_device;
+};
+
+/* One that was captured into a graph. It is kept for the life of the process. */
+struct captured_product {
+    uint64_t key;
+    struct product product;
+    uint32_t alpha, beta; /* their bits, where they were given on the host */
+    uint32_t kernels;     /* that the library launched for it */
 };
 
 #endif

@@ -1,216 +1,231 @@
 #include "shim/program/steps.h"
 
+#include "shim/program/gate.h"
+#include "shim/program/kinds.h"
 #include "shim/program/recorder.h"
-#include "shim/program/table.h"
+#include "traces/settings.h"
 
-#define HISTORY 8192 /* the longest loop that is found with no waits and no weights */
-#define OPENERS 1024
-#define FAR_APART 8 /* layers */
+#include <signal.h>
+#include <string.h>
+#include <unistd.h>
 
-/* The kind that the last step to open in some shape turned out to be. */
+#define LANES 16
+#define GUESSES 1024
+/* Launches with no weight after which a step may end as a loop does. A model that has come round
+ * before is given longer than one that was only loaded. */
+#define DROUGHT_AFTER_LOADING 256
+#define DROUGHT_IN_A_MODEL 4096
+
+/* One thread's steps. */
+struct lane {
+    uint32_t thread; /* 0 until one uses a weight */
+    struct trace_step current, previous;
+    struct cue opening;
+    const struct tensor *previous_opener;
+    uint64_t drought;
+    struct pass pass;
+    struct loop loop;
+};
+
+/* What the last step to open in some shape turned out to be. */
 struct guess {
-    uint64_t shape;
+    uint64_t opening, shape;
     enum trace_step_kind kind;
 };
 
 static PROCESS_STATE struct {
-    struct trace_step current, previous;
-    struct table groups;
-    struct guess guesses[OPENERS];
-    struct cue opening;
-
-    uint64_t layers_used;
-    trace_id last_layer;
-    struct tensor_use *first_use;
-
-    bool waited;
-    struct {
-        uint64_t site, step;
-    } after_wait[OPENERS];
-
-    uint64_t seen, seen_at_start, period, repeated;
-    uint64_t signatures[HISTORY], last_seen_at[HISTORY];
+    struct lane *latest;
+    unsigned more_lanes; /* than the first */
+    uint64_t last_index;
+    struct table groups, shapes_run;
+    struct guess guesses[GUESSES];
+    trace_id rows_kernel; /* an opening kernel that runs one block for each token */
 } steps;
+
+/* Large, so not PROCESS_STATE: a fork would write to all of it. */
+static struct lane lanes[LANES];
+
+static struct lane *lane_own(void)
+{
+    if (!steps.latest)
+        steps.latest = memset(&lanes[0], 0, sizeof *lanes);
+    for (unsigned i = 0; i <= steps.more_lanes; i++)
+        if (lanes[i].thread == gate_thread())
+            return &lanes[i];
+    return NULL;
+}
+
+static struct lane *lane_current(void)
+{
+    struct lane *lane = lane_own();
+    return lane ? lane : steps.latest;
+}
 
 const struct trace_step *steps_current(void)
 {
-    return &steps.current;
+    return &lane_current()->current;
+}
+
+static uint64_t group_key(const struct trace_step *step)
+{
+    return (uint64_t)step->variant << 32 | step->kind;
+}
+
+static struct step_group *group_of(const struct trace_step *step)
+{
+    return table_get(&steps.groups, group_key(step), sizeof(struct step_group));
 }
 
 struct step_group *steps_group(void)
 {
-    return table_get(&steps.groups, (uint64_t)steps.current.variant << 32 | steps.current.kind,
-                     sizeof(struct step_group));
+    return group_of(steps_current());
 }
 
-static void kind_set(enum trace_step_kind kind)
+static uint64_t shape_key(const struct trace_step *step)
 {
-    steps.current.kind = kind;
-    steps.current.variant = kind == TRACE_OTHER ? steps.opening.name : 0;
-    const struct step_group *group = steps_group();
-    steps.current.warm = group && group->ended;
+    return key_join(group_key(step), step_shape_class(step));
 }
 
-/* Decoding feeds one token for each sequence: a whole fraction of what the prefill fed. */
-static enum trace_step_kind kind_of_tokens(uint64_t tokens)
+static void kind_set(struct lane *lane, enum trace_step_kind kind, uint64_t shape)
 {
-    const struct trace_step *previous = &steps.previous;
-    bool continues = previous->kind == TRACE_DECODE && tokens <= previous->tokens;
-    bool follows = previous->kind == TRACE_PREFILL && tokens < previous->tokens &&
-                   previous->tokens % tokens == 0;
-    return tokens == 1 || continues || follows ? TRACE_DECODE : TRACE_PREFILL;
-}
-
-static struct tensor_use *use_of(struct tensor *tensor, const struct sighting *sighting)
-{
-    return sighting->is_product ? &tensor->as_operand : &tensor->plain;
-}
-
-static bool use_is_current(const struct tensor_use *use)
-{
-    return use->step == steps.current.index + 1;
-}
-
-/* A library's operand that shows up in another kernel's large struct is left over from that call.
- * A tied embedding is the exception, and is met as a plain weight first. */
-static bool tensor_is_plausible(const struct tensor *tensor, const struct sighting *sighting)
-{
-    return !sighting->is_doubtful || !tensor->as_operand.step || tensor->plain.step;
+    struct trace_step *step = &lane->current;
+    step->kind = kind;
+    step->shape = shape;
+    step->variant = kind == TRACE_OTHER ? lane->opening.name : 0;
+    step->warm = table_find(&steps.shapes_run, shape_key(step));
 }
 
 bool steps_weight_returns(const struct sighting *sighting)
 {
-    bool returns = false;
-    for (int i = 0; i < SIGHTING_TENSORS && sighting->tensors[i]; i++) {
-        struct tensor *tensor = sighting->tensors[i];
-        const struct tensor_use *use = use_of(tensor, sighting);
-        if (!tensor_is_plausible(tensor, sighting))
-            continue;
-        if (!use_is_current(use))
-            return steps.layers_used == 0 || (use->opened_a_pass && steps.current.tokens);
-        uint64_t since = steps.layers_used - use->position;
-        returns |= since && (sighting->is_product || use->position == 1 || since >= FAR_APART);
-    }
-    return returns;
+    const struct lane *lane = lane_own();
+    return pass_is_over(lane ? &lane->pass : &(struct pass){0}, sighting);
 }
 
 bool steps_loop_returns(const struct cue *cue)
 {
-    if (steps.layers_used > (cue->has_weights ? 1 : 0))
-        return false;
-    size_t slot = cue->site % OPENERS;
-    if (steps.waited && steps.after_wait[slot].site == cue->site &&
-        steps.after_wait[slot].step == steps.current.index)
-        return true;
-    return steps.period && steps.repeated >= steps.period &&
-           steps.seen - steps.seen_at_start >= steps.period &&
-           steps.signatures[(steps.seen - steps.period) % HISTORY] == cue->signature;
+    const struct lane *lane = lane_current();
+    bool is_model = lane->pass.opener == lane->previous_opener;
+    bool follows_weights =
+        lane->pass.layers_used > (cue->has_weights ? 1 : 0) &&
+        (cue->has_weights || lane->thread != gate_thread() ||
+         lane->drought < (is_model ? DROUGHT_IN_A_MODEL : DROUGHT_AFTER_LOADING));
+    return !follows_weights && loop_returns(&lane->loop, cue);
 }
 
-static void step_end(void)
+/* A program with its own product kernels gives no count of tokens. If its first kernel runs on
+ * many blocks and then on one, the blocks stand in for them. */
+static void kind_set_by_grid(struct lane *lane)
 {
-    if (!steps.current.tokens && steps.current.index)
-        kind_set(TRACE_OTHER);
-    recorder_add(&(struct trace_record){.tag = TRACE_STEP, .step = steps.current});
-    struct step_group *group = steps_group();
+    uint64_t blocks = lane->opening.blocks;
+    bool counts_rows =
+        lane->opening.has_weights && blocks && lane->opening.name == steps.rows_kernel;
+    kind_set(lane, counts_rows ? kind_foresee(blocks, &lane->previous) : TRACE_OTHER, blocks);
+}
+
+static void step_end(struct lane *lane)
+{
+    struct trace_step *step = &lane->current;
+    if (step->tokens)
+        kind_set(lane, kind_settle(&lane->pass, step->kind), step->tokens);
+    else if (step->index)
+        kind_set_by_grid(lane);
+    recorder_add(&(struct trace_record){.tag = TRACE_STEP, .step = *step});
+    struct step_group *group = group_of(step);
     if (group)
         group->ended++;
-    steps.guesses[steps.opening.shape % OPENERS] =
-        (struct guess){steps.opening.shape, steps.current.kind};
+    table_get(&steps.shapes_run, shape_key(step), sizeof(uint64_t));
+    steps.guesses[lane->opening.shape % GUESSES] =
+        (struct guess){lane->opening.shape, step->shape, step->kind};
+}
+
+static bool lane_is_free(const struct lane *lane)
+{
+    return !lane->thread || tgkill(getpid(), (pid_t)lane->thread, 0);
+}
+
+/* For a thread that has none: one whose thread is gone, else a new one, else the stalest. A new one
+ * is returned with no step. */
+static struct lane *lane_find_room(void)
+{
+    struct lane *stalest = &lanes[0];
+    for (struct lane *lane = lanes; lane <= lanes + steps.more_lanes; lane++) {
+        if (lane_is_free(lane))
+            return lane;
+        if (lane->current.index < stalest->current.index)
+            stalest = lane;
+    }
+    if (steps.more_lanes + 1 == LANES)
+        return stalest;
+    return memset(&lanes[++steps.more_lanes], 0, sizeof *lanes);
 }
 
 void steps_begin(const struct cue *cue)
 {
-    step_end();
-    steps.previous = steps.current;
-    steps.current = (struct trace_step){.index = steps.previous.index + 1};
-    steps.opening = *cue;
-    steps.layers_used = steps.last_layer = 0;
-    steps.first_use = NULL;
-    steps.seen_at_start = steps.seen;
-    const struct guess *guess = &steps.guesses[cue->shape % OPENERS];
-    kind_set(guess->shape == cue->shape && guess->kind ? guess->kind : TRACE_OTHER);
+    struct lane *lane = cue->has_weights && !lane_own() ? lane_find_room() : lane_current();
+    if (cue->has_weights && lane->opening.has_weights && cue->name == lane->opening.name &&
+        cue->blocks == 1 && lane->opening.blocks > 1)
+        steps.rows_kernel = cue->name;
+    if (lane == lanes || lane->current.index)
+        step_end(lane);
+    if (cue->has_weights)
+        lane->thread = gate_thread();
+    lane->previous = lane->current.index ? lane->current : steps.latest->current;
+    lane->previous_opener = lane->pass.opener;
+    lane->current = (struct trace_step){.index = ++steps.last_index, .thread = gate_thread()};
+    lane->opening = *cue;
+    pass_restart(&lane->pass);
+    loop_restart(&lane->loop);
+    steps.latest = lane;
+
+    const struct guess *guess = &steps.guesses[cue->shape % GUESSES];
+    if (guess->opening == cue->shape && guess->kind)
+        kind_set(lane, guess->kind, guess->shape);
+    else
+        kind_set_by_grid(lane);
 }
 
 void steps_finish(void)
 {
-    steps.current.last = true;
-    step_end();
-}
-
-/* Follows one candidate period: the distance to the last sighting of the launch that broke the
- * previous one. Any launch that occurs once in the loop sets it right. */
-static void period_follow(uint64_t signature)
-{
-    uint64_t *last = &steps.last_seen_at[signature % HISTORY];
-    if (steps.period && steps.signatures[(steps.seen - steps.period) % HISTORY] == signature) {
-        steps.repeated++;
-    } else {
-        bool met = steps.seen - *last < HISTORY && steps.signatures[*last % HISTORY] == signature;
-        steps.period = met ? steps.seen - *last : 0;
-        steps.repeated = 1;
+    lane_current();
+    for (unsigned i = 0; i <= steps.more_lanes; i++) {
+        lanes[i].current.last = true;
+        step_end(&lanes[i]);
     }
-    *last = steps.seen;
-    steps.signatures[steps.seen++ % HISTORY] = signature;
 }
 
 void steps_see(const struct cue *cue)
 {
-    if (steps.waited || steps.seen == steps.seen_at_start) {
-        steps.after_wait[cue->site % OPENERS].site = cue->site;
-        steps.after_wait[cue->site % OPENERS].step = steps.current.index;
-    }
-    steps.waited = false;
-    period_follow(cue->signature);
+    struct lane *lane = lane_current();
+    lane->drought++;
+    loop_see(&lane->loop, cue);
 }
 
-/* Prefers a weight that the step has yet to use. A doubtful sighting of a used one is stale. */
-static struct tensor *tensor_choose(const struct sighting *sighting)
+struct naming steps_see_weights(const struct sighting *sighting)
 {
-    for (int i = 0; i < SIGHTING_TENSORS && sighting->tensors[i]; i++) {
-        struct tensor *tensor = sighting->tensors[i];
-        if (tensor_is_plausible(tensor, sighting) && !use_is_current(use_of(tensor, sighting)))
-            return tensor;
+    struct lane *lane = lane_current();
+    struct naming naming = pass_see(&lane->pass, sighting);
+    if (naming.layer)
+        lane->drought = 0;
+    if (lane->pass.tokens && !lane->current.tokens) {
+        lane->current.tokens = lane->pass.tokens;
+        kind_set(lane, kind_foresee(lane->pass.tokens, &lane->previous), lane->pass.tokens);
     }
-    return sighting->is_doubtful ? NULL : sighting->tensors[0];
-}
-
-trace_id steps_see_weights(const struct sighting *sighting)
-{
-    struct tensor *tensor = tensor_choose(sighting);
-    if (!tensor)
-        return 0;
-    trace_id layer = tensor_layer(tensor);
-    steps.layers_used += layer != steps.last_layer;
-    steps.last_layer = layer;
-    for (int i = 0; i < SIGHTING_TENSORS && sighting->tensors[i]; i++) {
-        struct tensor_use *use = use_of(sighting->tensors[i], sighting);
-        if (tensor_layer(sighting->tensors[i]) == layer) {
-            use->step = steps.current.index + 1;
-            use->position = steps.layers_used;
-        }
-    }
-    if (!steps.first_use)
-        steps.first_use = use_of(tensor, sighting);
-    if (sighting->is_product && sighting->tokens && !steps.current.tokens) {
-        steps.current.tokens = sighting->tokens;
-        steps.first_use->opened_a_pass = true;
-        kind_set(kind_of_tokens(sighting->tokens));
-    }
-    return layer;
+    return naming;
 }
 
 bool steps_just_used(const struct tensor *tensor)
 {
-    return use_is_current(&tensor->plain) && steps.layers_used - tensor->plain.position < 2;
+    return pass_just_used(&lane_current()->pass, tensor);
 }
 
 void steps_see_wait(void)
 {
-    steps.waited = true;
+    lane_current()->loop.waited = true;
 }
 
 void steps_mark_examined(void)
 {
-    steps.current.examined = true;
+    lane_current();
+    for (unsigned i = 0; i <= steps.more_lanes; i++)
+        lanes[i].current.examined = true;
 }

@@ -86,9 +86,22 @@ void streams_submitted(CUstream handle, CUcontext context)
         progress_record(stream);
 }
 
+static void destroyed_reap(void)
+{
+    for (struct stream **link = &streams.first; !streams.captures && *link;) {
+        if (!(*link)->handle && cu.EventQuery((*link)->progress) == CUDA_SUCCESS) {
+            cu.EventDestroy((*link)->progress);
+            stream_unlink(link);
+        } else {
+            link = &(*link)->next;
+        }
+    }
+}
+
 /* A destroyed stream finishes its work, so an event has to watch for that. */
 void streams_destroy(CUstream handle, CUcontext context)
 {
+    destroyed_reap();
     struct stream *stream = handle_is_default(handle) ? NULL : stream_get(handle, context);
     if (!stream)
         return;
@@ -134,19 +147,13 @@ CUresult streams_query(void)
 {
     if (streams.incomplete)
         return CUDA_ERROR_OUT_OF_MEMORY;
-    for (struct stream **link = &streams.first; *link;) {
-        struct stream *stream = *link;
+    for (struct stream *stream = streams.first; stream; stream = stream->next) {
         CUresult result = stream->busy ? stream_query(stream) : CUDA_SUCCESS;
         if (result)
             return result;
         stream->busy = false;
-        if (stream->handle) {
-            link = &stream->next;
-        } else {
-            cu.EventDestroy(stream->progress);
-            stream_unlink(link);
-        }
     }
+    destroyed_reap();
     return CUDA_SUCCESS;
 }
 

@@ -38,6 +38,25 @@ void *table_get(struct table *table, uint64_t key, size_t size)
     return *slot = entry;
 }
 
+struct visit {
+    void (*function)(void *entry, void *argument);
+    void *argument;
+};
+
+static int slot_visit(void **slot, void *data)
+{
+    const struct visit *visit = data;
+    visit->function(*slot, visit->argument);
+    return 1;
+}
+
+void table_each(const struct table *table, void (*visit)(void *entry, void *argument),
+                void *argument)
+{
+    if (table->slots)
+        htab_traverse_noresize(table->slots, slot_visit, &(struct visit){visit, argument});
+}
+
 void table_remove(struct table *table, uint64_t key)
 {
     if (table_find(table, key))

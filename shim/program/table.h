@@ -16,6 +16,8 @@ void *table_find(const struct table *table, uint64_t key);
 /* The key's entry, made of `size` zero bytes if it is new. Null when memory is short. */
 void *table_get(struct table *table, uint64_t key, size_t size);
 
+void table_each(const struct table *table, void (*visit)(void *entry, void *argument),
+                void *argument);
 void table_remove(struct table *table, uint64_t key);
 void table_clear(struct table *table);
 size_t table_count(const struct table *table);

@@ -1,41 +1,55 @@
-/* The checkpoints that the program uses, and their tensors indexed by their first bytes. */
+/* The tensors of the program's checkpoints, indexed by their first bytes. */
 #ifndef KSHIM_SHIM_PROGRAM_WEIGHTS_H
 #define KSHIM_SHIM_PROGRAM_WEIGHTS_H
 
 #include "shim/driver/base.h"
 #include "traces/records.h"
 
-#define WEIGHT_HEAD_BYTES 32
-
-/* Where in its step a tensor was last used. Steps count from 1 here, so that 0 is never. */
-struct tensor_use {
-    uint64_t step, position;
-    bool opened_a_pass; /* so it begins a step even after another stack, such as a decoder */
-};
+#define WEIGHT_SAMPLE_BYTES 32
 
 /* Kept for the life of the process. */
 struct tensor {
     struct tensor *next;
     uint64_t elements;
-    uint64_t address, bytes;             /* where it was last found on the GPU */
-    struct tensor_use plain, as_operand; /* the second is in a library's matrix product */
+    bool is_matrix;
+    struct tensor *tied; /* of an embedding: the output layer that is stored as a copy of it */
+
+    /* Where it was last found on the GPU. */
+    uint64_t address, bytes;
+    struct tensor *follower; /* the matrix of the same block that lies straight after it */
+    bool pointed_at;         /* by a launch, and not only found as a follower */
+
+    /* What the passes have shown. The pairs are for plain use, and for a library's product. */
+    bool ever_used[2], opens_a_pass[2];
+    bool selects_rows; /* it has been applied to just the last token of each sequence */
+
     trace_id layer_id;
     char layer[]; /* its name, less .weight or .bias */
 };
 
-/* Looks for checkpoints that the program has named, mapped or opened. It is cheap to call often:
- * it looks less often as time goes on. */
-void weights_discover(void);
+/* A tensor as it would be in one type. */
+struct form {
+    struct form *next; /* with the same first bytes */
+    struct tensor *tensor;
+    uint64_t bytes, tail_offset, tail_key;
+};
+
+/* Returns null, or why it is not a checkpoint. */
+const char *weights_load(const char *path);
 
 /* How many checkpoints have been read. */
 unsigned weights_checkpoints(void);
 
-/* The only tensor that starts with these bytes in some float type, and its size in that type. */
-struct tensor *weights_match(const uint8_t head[WEIGHT_HEAD_BYTES], uint64_t *bytes);
+/* All that start with these bytes. */
+const struct form *weights_match(const uint8_t head[WEIGHT_SAMPLE_BYTES]);
+bool form_has_tail(const struct form *form, const uint8_t tail[WEIGHT_SAMPLE_BYTES]);
 
 /* The first of all tensors; follow `next`. */
 const struct tensor *weights_list(void);
 
 trace_id tensor_layer(struct tensor *tensor);
+
+/* By its name, which is all that tells a table from the output layer that is tied to it. */
+bool tensor_is_embedding(const struct tensor *tensor);
 
 #endif

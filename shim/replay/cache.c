@@ -5,12 +5,12 @@
 #include "shim/replay/pause.h"
 #include "shim/timing/activity.h"
 
-#define SAMPLES 15
 #define FLUSH_TIMES_L2 2 /* less leaves small shapes hot */
 #define FLUSH_BLOCKS_PER_PROCESSOR 4
 
-static const char *cache_prepare(struct device *device)
+static const char *cache_prepare(struct device *device, const struct launch *launches, size_t count)
 {
+    (void)launches, (void)count;
     if (!config.cold || device->scratch[SCRATCH_FLUSH].bytes)
         return NULL;
     uint64_t bytes =
@@ -53,16 +53,21 @@ static CUresult sample_take(const struct undo *undo, const struct launch *launch
 static CUresult cache_measure(const struct undo *undo, const struct launch *launch)
 {
     CUresult result = config.hot ? sample_take(undo, launch, TICKET_OWN) : CUDA_SUCCESS;
-    for (int i = 0; config.hot && !result && i < SAMPLES; i++)
+    for (int i = 0; config.hot && !result && i < CACHE_SAMPLES; i++)
         result = sample_take(undo, launch, TICKET_HOT);
-    for (int i = 0; config.cold && !result && i < SAMPLES; i++)
+    for (int i = 0; config.cold && !result && i < CACHE_SAMPLES; i++)
         result = sample_take(undo, launch, TICKET_COLD);
     return result;
 }
 
+static void cache_skip(const struct launch *launch, const char *reason)
+{
+    skip_record(TRACE_CACHE, 1, 0, launch->naming.layer, reason);
+}
+
 const struct window_job cache_job = {
-    .feature = TRACE_CACHE,
     .prepare = cache_prepare,
     .measure = cache_measure,
-    .runs = 2 * SAMPLES + 1,
+    .skip = cache_skip,
+    .runs = CACHE_RUNS,
 };

@@ -4,6 +4,9 @@
 
 #include "shim/replay/window.h"
 
+#define CACHE_SAMPLES 15
+#define CACHE_RUNS (2 * CACHE_SAMPLES + 1)
+
 extern const struct window_job cache_job;
 
 #endif

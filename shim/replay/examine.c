@@ -3,6 +3,7 @@
 #include "shim/program/config.h"
 #include "shim/program/steps.h"
 #include "shim/replay/cache.h"
+#include "shim/replay/graph_job.h"
 #include "shim/replay/pause.h"
 #include "shim/replay/reach.h"
 #include "shim/replay/shadow.h"
@@ -61,13 +62,19 @@ static const char *step_refusal(const struct device *device)
     return examine.stalled ? PAUSE_BUSY : device ? NULL : "the thread has no current context";
 }
 
+static const char *replay_refusal(const struct device *device)
+{
+    return activity_running() ? step_refusal(device) : "CUPTI is not attached";
+}
+
 bool examine_launch(struct device *device, const struct launch *launch, CUstream stream)
 {
-    if (!config_times_cache() || !step_is_chosen()) {
+    bool crosses_bus = launch->kind == TRACE_UPLOAD || launch->kind == TRACE_DOWNLOAD;
+    if (!config_times_cache() || crosses_bus || !step_is_chosen()) {
         examine_barrier();
         return false;
     }
-    const char *reason = activity_running() ? step_refusal(device) : "CUPTI is not attached";
+    const char *reason = replay_refusal(device);
     if (!reason)
         reason = reach_refusal(device, launch, stream);
     if (!reason && window_fits(device, stream, launch))
@@ -76,29 +83,30 @@ bool examine_launch(struct device *device, const struct launch *launch, CUstream
     if (launch->kind != TRACE_KERNEL)
         return false;
     if (!reason && !(reason = step_refusal(device)))
-        reason = outcome_note(window_open(&cache_job, device, stream, launch));
+        reason = outcome_note(window_open(&cache_job, device, stream, launch, 1));
     if (reason)
-        skip_record(TRACE_CACHE, 1, 0, launch->layer, reason);
+        cache_job.skip(launch, reason);
     return !reason;
 }
 
-void examine_launched(void)
+void examine_launched(bool was_graph)
 {
-    if (examine.one_by_one)
+    if (was_graph || examine.one_by_one)
         examine_barrier();
 }
 
-void examine_graph(const struct graph *graph)
+bool examine_graph(struct device *device, const struct graph *graph, CUstream stream,
+                   struct launch_list *nodes)
 {
-    static const char reason[] = "the nodes of a CUDA graph are not examined";
-    for (size_t i = 0; graph && i < graph->count && step_is_chosen(); i++) {
-        const struct graph_node *node = &graph->nodes[i];
-        if (!graph_node_runs(node) || node->launch.kind != TRACE_KERNEL)
-            continue;
-        skip_record(TRACE_CACHE, config_times_cache(), 0, node->launch.layer, reason);
-        skip_record(TRACE_SHADOW, config.shadow && node->origin.is_product, 0, node->launch.layer,
-                    reason);
-    }
+    if (!step_is_chosen() || !graph_job_list(nodes, graph))
+        return false;
+    const char *reason = graph->refusal ? graph->refusal : replay_refusal(device);
+    if (!reason && !(reason = graph_job_refusal(nodes)))
+        reason = outcome_note(window_open(&graph_job, device, stream, nodes->items, nodes->count));
+    for (size_t i = 0; reason && i < nodes->count; i++)
+        if (nodes->items[i].kind == TRACE_KERNEL)
+            graph_job.skip(&nodes->items[i], reason);
+    return !reason;
 }
 
 bool examine_product(struct device *device, const struct product *product, uint64_t call,

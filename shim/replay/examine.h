@@ -10,10 +10,13 @@
 /* Before the driver gets a launch. True if it should go to window_add once accepted. */
 bool examine_launch(struct device *device, const struct launch *launch, CUstream stream);
 
-/* After that. */
-void examine_launched(void);
+/* The same for a graph whose nodes have their ids and names. `nodes` gets copies of them, for the
+ * caller to free. */
+bool examine_graph(struct device *device, const struct graph *graph, CUstream stream,
+                   struct launch_list *nodes);
 
-void examine_graph(const struct graph *graph);
+/* After either. */
+void examine_launched(bool was_graph);
 
 /* Before a library call. True if examine_product_end must follow. */
 bool examine_product(struct device *device, const struct product *product, uint64_t call,

@@ -13,11 +13,7 @@
 
 /* Cautious rates for foreseeing the pause, in bytes a nanosecond. */
 #define DEVICE_RATE 100 /* each byte is read about four times */
-#define HOST_RATE 1     /* pinning is the slow part */
-
-struct range {
-    uint64_t start, end;
-};
+#define HOST_RATE 1     /* pinning it, or reading it over the bus */
 
 struct entry {
     struct allocation *allocation;
@@ -28,8 +24,7 @@ struct entry {
 struct plan {
     struct device *device;
     uint64_t window;
-    struct range *weights; /* sorted */
-    size_t weight_count;
+    struct ledger *ledger;
     struct entry *entries; /* the allocations that the GPU can read */
     size_t entry_count, page_count;
     uint64_t device_room, host_room, image_bytes;
@@ -37,23 +32,44 @@ struct plan {
 
 static int range_compare(const void *one, const void *other)
 {
-    uint64_t a = ((const struct range *)one)->start, b = ((const struct range *)other)->start;
+    uint64_t a = ((const struct ledger_range *)one)->start;
+    uint64_t b = ((const struct ledger_range *)other)->start;
     return (a > b) - (a < b);
 }
 
-static bool weights_collect(struct plan *plan)
+static bool weights_collect(struct ledger *ledger)
 {
     size_t count = 0;
     for (const struct tensor *tensor = weights_list(); tensor; tensor = tensor->next)
         count++;
-    if (!(plan->weights = calloc(count + 1, sizeof *plan->weights)))
+    if (!(ledger->weights = calloc(count + 1, sizeof *ledger->weights)))
         return false;
     for (const struct tensor *tensor = weights_list(); tensor; tensor = tensor->next)
         if (tensor->bytes)
-            plan->weights[plan->weight_count++] =
-                (struct range){tensor->address, tensor->address + tensor->bytes};
-    qsort(plan->weights, plan->weight_count, sizeof *plan->weights, range_compare);
+            ledger->weights[ledger->weight_count++] =
+                (struct ledger_range){tensor->address, .end = tensor->address + tensor->bytes};
+    qsort(ledger->weights, ledger->weight_count, sizeof *ledger->weights, range_compare);
     return true;
+}
+
+static struct ledger_range *weight_at(const struct ledger *ledger, uint64_t address)
+{
+    size_t low = 0, high = ledger->weight_count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (ledger->weights[middle].start <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low && address < ledger->weights[low - 1].end ? &ledger->weights[low - 1] : NULL;
+}
+
+size_t ledger_weight_at(const struct ledger *ledger, uint64_t address, size_t *first)
+{
+    const struct ledger_range *weight = weight_at(ledger, address);
+    *first = weight ? weight->first_page : 0;
+    return weight ? weight->page_count : 0;
 }
 
 static struct page page_at(const struct allocation *allocation, uint64_t offset)
@@ -67,18 +83,13 @@ static uint64_t page_image_bytes(struct page page)
     return 2 * (uint64_t)roundup(page.bytes, IMAGE_ALIGNMENT);
 }
 
-static bool page_is_weight(const struct plan *plan, const struct allocation *allocation,
-                           struct page page)
+/* The weight that holds all of the page, or null. */
+static struct ledger_range *page_weight(const struct ledger *ledger,
+                                        const struct allocation *allocation, struct page page)
 {
-    size_t low = 0, high = allocation->save_whole ? 0 : plan->weight_count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (plan->weights[middle].start <= page.address[PAGE_LIVE])
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low && page.address[PAGE_LIVE] + page.bytes <= plan->weights[low - 1].end;
+    struct ledger_range *weight = weight_at(ledger, page.address[PAGE_LIVE]);
+    bool holds = weight && page.address[PAGE_LIVE] + page.bytes <= weight->end;
+    return holds && !allocation->save_whole ? weight : NULL;
 }
 
 /* The driver has the last word on what this context may touch. */
@@ -87,7 +98,7 @@ static void entry_add(struct plan *plan, struct allocation *allocation)
     unsigned access = 0;
     int ordinal = -1;
     CUdeviceptr reached_at = 0, at = allocation->address;
-    if (allocation->kind == MEMORY_OPAQUE ||
+    if (allocation->kind == MEMORY_OPAQUE || allocation->downloaded_in_window == plan->window ||
         cu.PointerGetAttribute(&access, CU_POINTER_ATTRIBUTE_ACCESS_FLAGS, at) || !access ||
         cu.PointerGetAttribute(&reached_at, CU_POINTER_ATTRIBUTE_DEVICE_POINTER, at) ||
         reached_at != at)
@@ -100,7 +111,8 @@ static void entry_add(struct plan *plan, struct allocation *allocation)
                         access == CU_POINTER_ATTRIBUTE_ACCESS_FLAG_READWRITE;
     for (uint64_t offset = 0; offset < allocation->bytes; offset += PAGE_BYTES) {
         struct page page = page_at(allocation, offset);
-        entry->image_bytes += page_is_weight(plan, allocation, page) ? 0 : page_image_bytes(page);
+        entry->image_bytes +=
+            page_weight(plan->ledger, allocation, page) ? 0 : page_image_bytes(page);
         plan->page_count++;
     }
 }
@@ -109,7 +121,7 @@ static const char *entries_collect(struct plan *plan)
 {
     size_t count;
     struct allocation *list = allocations_list(&count);
-    if (allocations_incomplete() || !weights_collect(plan) ||
+    if (allocations_incomplete() || !weights_collect(plan->ledger) ||
         !(plan->entries = calloc(count + 1, sizeof *plan->entries)))
         return PAUSE_TOO_LARGE;
     uint64_t managed = 0;
@@ -158,12 +170,14 @@ static void pages_append(struct ledger *ledger, const struct plan *plan, enum pa
         bool saved = plan->entries[i].restorable && allocation->saved_in_window == plan->window;
         for (uint64_t offset = 0; offset < allocation->bytes; offset += PAGE_BYTES) {
             struct page page = page_at(allocation, offset);
-            if (class == (page_is_weight(plan, allocation, page) ? PAGES_WEIGHTS
-                          : saved                                ? PAGES_SAVED
-                                                                 : PAGES_WATCHED)) {
-                ledger->pages[count++] = page;
-                ledger->watched_bytes += page.bytes;
-            }
+            struct ledger_range *weight = page_weight(ledger, allocation, page);
+            if (class != (weight ? PAGES_WEIGHTS : saved ? PAGES_SAVED : PAGES_WATCHED))
+                continue;
+            if (weight && !weight->page_count++)
+                weight->first_page = count;
+            ledger->pages[count++] = page;
+            ledger->watched_bytes += page.bytes;
+            ledger->watched_host_bytes += allocation->kind == MEMORY_HOST ? page.bytes : 0;
         }
     }
     ledger->end[class] = count;
@@ -190,7 +204,7 @@ static const char *images_reserve(struct ledger *ledger, const struct plan *plan
     struct device *device = plan->device;
     images_place(ledger, plan->device_room, 0, 0);
     if (clock_ns() + (ledger->watched_bytes + ledger->device_image_bytes) / DEVICE_RATE +
-            ledger->host_image_bytes / HOST_RATE >
+            (ledger->watched_host_bytes + ledger->host_image_bytes) / HOST_RATE >
         deadline_ns)
         return PAUSE_TOO_LONG;
     const char *reason = pause_reserve(device, SCRATCH_IMAGES, ledger->device_image_bytes);
@@ -204,7 +218,7 @@ static const char *images_reserve(struct ledger *ledger, const struct plan *plan
 const char *ledger_build(struct ledger *ledger, struct device *device, uint64_t window,
                          uint64_t deadline_ns)
 {
-    struct plan plan = {.device = device, .window = window};
+    struct plan plan = {.device = device, .window = window, .ledger = ledger};
     *ledger = (struct ledger){0};
     const char *reason = entries_collect(&plan);
     if (reason ||
@@ -224,7 +238,6 @@ const char *ledger_build(struct ledger *ledger, struct device *device, uint64_t 
         pages_append(ledger, &plan, class);
     reason = images_reserve(ledger, &plan, deadline_ns);
 out:
-    free(plan.weights);
     free(plan.entries);
     if (reason)
         ledger_free(ledger);
@@ -233,6 +246,7 @@ out:
 
 void ledger_free(struct ledger *ledger)
 {
+    free(ledger->weights);
     free(ledger->pages);
     *ledger = (struct ledger){0};
 }

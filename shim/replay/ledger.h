@@ -8,14 +8,22 @@
 enum page_class {
     PAGES_SAVED,
     PAGES_WATCHED, /* not ours to restore, or no room: a change here stops the replay */
-    PAGES_WEIGHTS, /* watched too, but only once a window, as they are most of the memory */
+    PAGES_WEIGHTS, /* most of the memory, so watched once a window and when pointed at */
     PAGE_CLASSES,
 };
 
+struct ledger_range {
+    uint64_t start, end;
+    size_t first_page, page_count;
+};
+
 struct ledger {
-    struct page *pages;       /* in order of class */
+    struct page *pages;           /* in order of class */
+    struct ledger_range *weights; /* sorted */
+    size_t weight_count;
     size_t end[PAGE_CLASSES]; /* where each class ends */
     uint64_t watched_bytes;   /* of all classes */
+    uint64_t watched_host_bytes;
     uint64_t device_image_bytes, host_image_bytes;
 };
 
@@ -24,6 +32,10 @@ struct ledger {
  * filling it would run past the deadline. */
 const char *ledger_build(struct ledger *ledger, struct device *device, uint64_t window,
                          uint64_t deadline_ns);
+
+/* The pages of the weight that `address` points into, from `*first` on. Returns how many. */
+size_t ledger_weight_at(const struct ledger *ledger, uint64_t address, size_t *first);
+
 void ledger_free(struct ledger *ledger);
 
 #endif

@@ -24,6 +24,7 @@ static PROCESS_STATE struct {
     struct table pairings;
     bool has_surfaces;
     bool globals_unsaved;
+    uint64_t globals_window; /* the last that they were asked for in */
 } reach;
 
 void reach_forget_modules(void)
@@ -161,10 +162,15 @@ const char *reach_refusal(struct device *device, const struct launch *launch, CU
         return "its stream belongs to another context";
     if (launch->kind == TRACE_KERNEL)
         return kernel_refusal(device, launch);
-    return range_is_private(launch->address, launch->bytes) &&
-                   (launch->element_bytes || range_is_private(launch->source, launch->bytes))
-               ? NULL
-               : UNKNOWN_MEMORY;
+    if (!launch->address)
+        return "it is a copy or memset of more than one row, or of an array";
+    if (launch->kind == TRACE_DOWNLOAD)
+        return NULL;
+    bool source_known =
+        launch->kind == TRACE_UPLOAD
+            ? allocations_reach(launch->source) >= launch->bytes
+            : launch->element_bytes || range_is_private(launch->source, launch->bytes);
+    return source_known && range_is_private(launch->address, launch->bytes) ? NULL : UNKNOWN_MEMORY;
 }
 
 /* Marks the allocation at `address`, with the chunks that run on from it, as used in this step.
@@ -199,11 +205,18 @@ bool reach_is_saved(const struct launch *launch, uint64_t window)
 
 void reach_require(const struct launch *launch, uint64_t window)
 {
-    launch_visit(launch, window, true);
+    struct allocation *target = allocations_find(launch->address);
+    if (launch->kind != TRACE_DOWNLOAD)
+        launch_visit(launch, window, true);
+    else if (target && target->kind == MEMORY_HOST)
+        target->downloaded_in_window = window;
+    if (!reach.globals_unsaved && reach.globals_window == window)
+        return;
     size_t count;
     struct allocation *list = allocations_list(&count);
     for (size_t i = 0; i < count; i++)
         if (list[i].kind == MEMORY_GLOBAL)
             list[i].saved_in_window = window;
     reach.globals_unsaved = false;
+    reach.globals_window = window;
 }

@@ -130,18 +130,22 @@ static double reference_ns(const struct device *device, const struct gemm_args *
     return tile_count(gemm) * GEMM_TILE * GEMM_TILE * (double)gemm->k / rate;
 }
 
+const char *shadow_reserve(struct device *device, const struct product *product)
+{
+    const struct gemm_args *gemm = &product->gemm;
+    if ((double)gemm->m * (double)gemm->n * (double)gemm->batch > 0x1p48)
+        return PAUSE_TOO_LARGE;
+    uint64_t elements = (uint64_t)(gemm->m * gemm->n * gemm->batch);
+    return pause_reserve(device, SCRATCH_SHADOW,
+                         RESULTS_BYTES + elements * (sizeof(double) + sizeof(float)));
+}
+
 static const char *reference_run(struct device *device, struct gemm_args *gemm,
                                  uint64_t deadline_ns)
 {
     if ((double)clock_ns() + reference_ns(device, gemm) > (double)deadline_ns)
         return PAUSE_TOO_LONG;
-    if ((double)gemm->m * (double)gemm->n * (double)gemm->batch > 0x1p48)
-        return PAUSE_TOO_LARGE;
     uint64_t elements = (uint64_t)(gemm->m * gemm->n * gemm->batch);
-    const char *reason = pause_reserve(device, SCRATCH_SHADOW,
-                                       RESULTS_BYTES + elements * (sizeof(double) + sizeof(float)));
-    if (reason)
-        return reason;
     gemm->reference = device->scratch[SCRATCH_SHADOW].address + RESULTS_BYTES;
     gemm->magnitude = gemm->reference + elements * sizeof(double);
     CUresult result =
@@ -189,6 +193,7 @@ const char *shadow_begin(struct device *device, const struct product *product, u
     if (reason || (reason = factor_read(&gemm.alpha, device, product, product->alpha)) ||
         (reason = factor_read(&gemm.beta, device, product, product->beta)) ||
         (reason = operands_validate(device, &gemm, &product->d)) ||
+        (reason = shadow_reserve(device, product)) ||
         (reason = reference_run(device, &gemm, deadline)))
         return reason;
 

@@ -7,6 +7,9 @@
 #include "shim/program/product.h"
 #include "traces/records.h"
 
+/* Makes room for the product's reference, ahead of what would take all memory. */
+const char *shadow_reserve(struct device *device, const struct product *product);
+
 /* Before the library is called. */
 const char *shadow_begin(struct device *device, const struct product *product, uint64_t call,
                          trace_id layer);

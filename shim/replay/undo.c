@@ -5,44 +5,55 @@
 
 const char UNDO_UNSAVED[] = "memory changed that kshim had not saved, or may not restore";
 
-/* Each of these works on the pages up to the end of class `last`. */
+struct span {
+    size_t first, end;
+};
 
-static CUresult pages_run(const struct undo *undo, enum own_kernel kernel, enum page_class last,
-                          struct pages_args args)
+/* The pages from the start of class `first` to the end of class `last`. */
+static struct span span_of(const struct undo *undo, enum page_class first, enum page_class last)
 {
-    args.pages = undo->device->scratch[SCRATCH_PAGES].address;
-    return device_launch(undo->device, kernel, undo->ledger.end[last], &args);
+    return (struct span){first ? undo->ledger.end[first - 1] : 0, undo->ledger.end[last]};
 }
 
-static CUresult pages_sum(const struct undo *undo, enum page_class last)
+static uint64_t span_address(const struct undo *undo, struct span span)
 {
-    return pages_run(undo, OWN_PAGES_SUM, last, (struct pages_args){0});
+    return undo->device->scratch[SCRATCH_PAGES].address + span.first * sizeof(struct page);
+}
+
+static CUresult pages_run(const struct undo *undo, enum own_kernel kernel, struct span span,
+                          struct pages_args args)
+{
+    args.pages = span_address(undo, span);
+    return device_launch(undo->device, kernel, span.end - span.first, &args);
+}
+
+static CUresult pages_sum(const struct undo *undo, struct span span)
+{
+    return pages_run(undo, OWN_PAGES_SUM, span, (struct pages_args){0});
 }
 
 static CUresult pages_save(const struct undo *undo, enum page_class last, enum page_image image,
                            bool changed_only)
 {
     return pages_run(
-        undo, OWN_PAGES_COPY, last,
+        undo, OWN_PAGES_COPY, span_of(undo, PAGES_SAVED, last),
         (struct pages_args){.saved = image, .save = true, .changed_only = changed_only});
 }
 
 static CUresult pages_load_changed(const struct undo *undo, enum page_image image)
 {
-    return pages_run(undo, OWN_PAGES_COPY, PAGES_SAVED,
+    return pages_run(undo, OWN_PAGES_COPY, span_of(undo, PAGES_SAVED, PAGES_SAVED),
                      (struct pages_args){.saved = image, .changed_only = true});
 }
 
-/* Takes new checksums, and brings those from page `first` on to the host. */
-static CUresult pages_inspect(const struct undo *undo, size_t first, enum page_class last)
+/* Takes new checksums, and brings them to the host. */
+static CUresult pages_inspect(const struct undo *undo, struct span span)
 {
-    const struct ledger *ledger = &undo->ledger;
-    CUresult result = pages_sum(undo, last);
+    CUresult result = pages_sum(undo, span);
     return result ? result
-                  : device_copy(undo->device, (uintptr_t)&ledger->pages[first],
-                                undo->device->scratch[SCRATCH_PAGES].address +
-                                    first * sizeof *ledger->pages,
-                                (ledger->end[last] - first) * sizeof *ledger->pages);
+                  : device_copy(undo->device, (uintptr_t)&undo->ledger.pages[span.first],
+                                span_address(undo, span),
+                                (span.end - span.first) * sizeof(struct page));
 }
 
 static bool page_differs(const struct page *page, enum page_image image)
@@ -50,21 +61,22 @@ static bool page_differs(const struct page *page, enum page_image image)
     return page->sum[PAGE_LIVE] != page->sum[image];
 }
 
-/* Whether any unsaved page has changed; those that have are asked for next time. */
-static bool strays_note(const struct ledger *ledger, enum page_class last)
+/* Sets `strayed` if any of these unsaved pages has changed; those are asked for next time. */
+static CUresult strays_find(const struct undo *undo, struct span span, bool *strayed)
 {
-    bool strayed = false;
-    for (size_t i = ledger->end[PAGES_SAVED]; i < ledger->end[last]; i++) {
+    const struct ledger *ledger = &undo->ledger;
+    CUresult result = pages_inspect(undo, span);
+    for (size_t i = span.first; !result && i < span.end; i++) {
         if (!page_differs(&ledger->pages[i], PAGE_BEFORE))
             continue;
-        strayed = true;
+        *strayed = true;
         struct allocation *allocation = allocations_find(ledger->pages[i].address[PAGE_LIVE]);
         if (allocation) {
             allocation->wanted = true;
             allocation->save_whole |= i >= ledger->end[PAGES_WATCHED];
         }
     }
-    return strayed;
+    return result;
 }
 
 const char *undo_open(struct undo *undo, struct device *device, uint64_t window,
@@ -78,7 +90,7 @@ const char *undo_open(struct undo *undo, struct device *device, uint64_t window,
         device_copy(device, device->scratch[SCRATCH_PAGES].address, (uintptr_t)undo->ledger.pages,
                     undo->ledger.end[PAGES_WEIGHTS] * sizeof *undo->ledger.pages);
     if (!result)
-        result = pages_sum(undo, PAGES_WEIGHTS);
+        result = pages_sum(undo, span_of(undo, PAGES_SAVED, PAGES_WEIGHTS));
     if (!result)
         result = pages_save(undo, PAGES_WEIGHTS, PAGE_BEFORE, false);
     CUresult finished = cu.StreamSynchronize(device->stream);
@@ -94,18 +106,28 @@ void undo_close(struct undo *undo)
 
 const char *undo_keep_result(struct undo *undo)
 {
-    CUresult result = pages_inspect(undo, undo->ledger.end[PAGES_SAVED], PAGES_WEIGHTS);
-    if (!result && strays_note(&undo->ledger, PAGES_WEIGHTS))
+    bool strayed = false;
+    CUresult result = pages_sum(undo, span_of(undo, PAGES_SAVED, PAGES_SAVED));
+    if (!result)
+        result = strays_find(undo, span_of(undo, PAGES_WATCHED, PAGES_WEIGHTS), &strayed);
+    if (strayed)
         return UNDO_UNSAVED;
     if (!result)
         result = pages_save(undo, PAGES_WEIGHTS, PAGE_RESULT, false);
     return pause_error(result ? result : cu.StreamSynchronize(undo->device->stream));
 }
 
-CUresult undo_mark(struct undo *undo, bool *strayed)
+CUresult undo_mark(struct undo *undo, const struct launch *launch, bool *strayed)
 {
-    CUresult result = pages_inspect(undo, undo->ledger.end[PAGES_SAVED], PAGES_WATCHED);
-    *strayed = !result && strays_note(&undo->ledger, PAGES_WATCHED);
+    *strayed = false;
+    CUresult result = pages_sum(undo, span_of(undo, PAGES_SAVED, PAGES_SAVED));
+    if (!result)
+        result = strays_find(undo, span_of(undo, PAGES_WATCHED, PAGES_WATCHED), strayed);
+    for (size_t i = 0; !result && i < launch->word_count; i++) {
+        size_t first, count = ledger_weight_at(&undo->ledger, launch->words[i], &first);
+        if (count)
+            result = strays_find(undo, (struct span){first, first + count}, strayed);
+    }
     return result;
 }
 
@@ -134,12 +156,12 @@ static bool result_stands(const struct ledger *ledger, enum page_class last)
 
 const char *undo_restore(struct undo *undo, bool *reproduced)
 {
-    CUresult result = pages_inspect(undo, 0, PAGES_SAVED);
+    CUresult result = pages_inspect(undo, span_of(undo, PAGES_SAVED, PAGES_SAVED));
     *reproduced = !result && result_stands(&undo->ledger, PAGES_SAVED);
     if (!result)
         result = pages_load_changed(undo, PAGE_RESULT);
     if (!result)
-        result = pages_inspect(undo, 0, PAGES_WEIGHTS);
+        result = pages_inspect(undo, span_of(undo, PAGES_SAVED, PAGES_WEIGHTS));
     if (result)
         return driver_error(result);
     return result_stands(&undo->ledger, PAGES_WEIGHTS) ? NULL : "its checksum differs";

@@ -8,6 +8,7 @@
 #ifndef KSHIM_SHIM_REPLAY_UNDO_H
 #define KSHIM_SHIM_REPLAY_UNDO_H
 
+#include "shim/program/launch.h"
 #include "shim/replay/ledger.h"
 
 extern const char UNDO_UNSAVED[];
@@ -25,9 +26,9 @@ void undo_close(struct undo *undo);
  * next time. The program's memory has not been written yet. */
 const char *undo_keep_result(struct undo *undo);
 
-/* Finds what has changed since the last advance, and waits for the GPU. `strayed` says that some
- * of it cannot be rewound. */
-CUresult undo_mark(struct undo *undo, bool *strayed);
+/* Finds what the launch has changed since the last advance, and waits for the GPU. `strayed` says
+ * that some of it cannot be rewound. */
+CUresult undo_mark(struct undo *undo, const struct launch *launch, bool *strayed);
 
 /* These two only queue work on kshim's stream. */
 CUresult undo_rewind(const struct undo *undo);

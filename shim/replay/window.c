@@ -27,18 +27,41 @@ static PROCESS_STATE struct {
     const char *broken; /* why there will be no more windows */
 } window;
 
+static const char *launches_refusal(struct device *device, CUstream stream,
+                                    const struct launch *launches, size_t count)
+{
+    const char *reason = NULL;
+    for (size_t i = 0; !reason && i < count; i++)
+        reason = reach_refusal(device, &launches[i], stream);
+    return reason;
+}
+
+static bool launches_reserve(size_t count)
+{
+    struct launch *launches = reallocarray(window.launches, count, sizeof *launches);
+    if (launches)
+        window.launches = launches;
+    return launches;
+}
+
+/* The launches are looked at again once the program is still: until then, another thread could
+ * unload a module or free memory. */
 const char *window_open(const struct window_job *job, struct device *device, CUstream stream,
-                        const struct launch *first)
+                        const struct launch *launches, size_t count)
 {
     if (window.broken)
         return window.broken;
-    if (!window.launches && !(window.launches = calloc(MAX_LAUNCHES, sizeof *window.launches)))
-        return PAUSE_TOO_LARGE;
     uint64_t deadline;
-    const char *reason = pause_begin(device, &deadline);
-    if (reason || (reason = job->prepare(device)))
+    const char *reason = launches_refusal(device, stream, launches, count);
+    if (reason || (reason = pause_begin(device, &deadline)) ||
+        (reason = launches_refusal(device, stream, launches, count)) ||
+        (reason = job->prepare(device, launches, count)))
         return reason;
-    reach_require(first, ++window.serial);
+    if (!launches_reserve(count + MAX_LAUNCHES))
+        return PAUSE_TOO_LARGE;
+    window.serial++;
+    for (size_t i = 0; i < count; i++)
+        reach_require(&launches[i], window.serial);
     if ((reason = undo_open(&window.undo, device, window.serial, deadline)))
         return reason;
     window.job = job;
@@ -68,7 +91,7 @@ static void launches_skip(size_t first, size_t end, const char *reason)
 {
     for (size_t i = first; reason && i < end; i++)
         if (window.launches[i].kind == TRACE_KERNEL)
-            skip_record(window.job->feature, 1, 0, window.launches[i].layer, reason);
+            window.job->skip(&window.launches[i], reason);
 }
 
 static void window_clear(void)
@@ -91,6 +114,8 @@ static CUresult launch_replay(struct replay *replay, size_t index)
     const struct launch *launch = &window.launches[index];
     CUstream stream = window.undo.device->stream;
     CUresult result = cu.StreamSynchronize(stream);
+    if (!result && launch->kind == TRACE_KERNEL && window.job->before)
+        window.job->before(window.undo.device, launch);
     uint64_t start = clock_ns();
     if (result || (result = launch_submit(launch, stream)) ||
         (result = cu.StreamSynchronize(stream)))
@@ -98,7 +123,7 @@ static CUresult launch_replay(struct replay *replay, size_t index)
     uint64_t ran = clock_ns() - start;
     bool strayed;
     replay->next++;
-    if ((result = undo_mark(&window.undo, &strayed)))
+    if ((result = undo_mark(&window.undo, launch, &strayed)))
         return result;
     replay->strayed |= strayed;
 

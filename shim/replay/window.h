@@ -10,18 +10,20 @@
 #include "shim/replay/undo.h"
 
 struct window_job {
-    enum trace_feature feature;
     /* Before memory is saved, with the program paused. */
-    const char *(*prepare)(struct device *device);
-    /* The kernel has just been run again. It may be rewound and run `runs` more times, and must be
-     * left as run. */
+    const char *(*prepare)(struct device *device, const struct launch *launches, size_t count);
+    /* The kernel is about to be run again. May be null. */
+    void (*before)(struct device *device, const struct launch *launch);
+    /* It has been. It may be rewound and run `runs` more times, and must be left as run. */
     CUresult (*measure)(const struct undo *undo, const struct launch *launch);
+    /* In place of `measure`. */
+    void (*skip)(const struct launch *launch, const char *reason);
     unsigned runs;
 };
 
-/* For a launch that reach_refusal has passed. */
+/* For the launches that it will begin with. Fails if any of them may not be replayed. */
 const char *window_open(const struct window_job *job, struct device *device, CUstream stream,
-                        const struct launch *first);
+                        const struct launch *launches, size_t count);
 
 /* Whether a window is open and may take the launch. */
 bool window_fits(const struct device *device, CUstream stream, const struct launch *launch);

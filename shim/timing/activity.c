@@ -31,6 +31,11 @@ struct ticket {
     uint32_t kind : 3, nodes : 29;
 };
 
+/* By the driver's number for a node, which is not its place in the order of launches. */
+struct expected_node {
+    uint32_t work, rank;
+};
+
 struct span {
     enum trace_launch_kind kind;
     const char *name;
@@ -41,7 +46,7 @@ struct span {
 static PROCESS_STATE struct {
     atomic_bool running;
     struct ticket *tickets; /* by correlation id */
-    uint32_t *expected;     /* by launch id */
+    struct expected_node *expected;
     atomic_uint buffers;
     _Atomic uint64_t hooked, reported, dropped, totals_written;
 } activity;
@@ -64,11 +69,15 @@ static uint32_t expectation(enum trace_launch_kind kind, uint64_t name_key)
     return kind == TRACE_KERNEL ? (uint32_t)name_key | 1 : kind == TRACE_MEMSET ? 4 : 2;
 }
 
-void activity_expect(uint64_t id, const struct launch *launch)
+void activity_expect(const struct graph *graph, uint64_t first_launch)
 {
-    if (activity.running)
-        activity.expected[id % EXPECTATIONS] =
-            launch ? expectation(launch->kind, launch->kernel ? launch->kernel->name_key : 0) : 0;
+    for (size_t i = 0; activity.running && i < graph->count; i++) {
+        const struct graph_node *node = &graph->nodes[i];
+        const struct kernel *kernel = node->launch.kernel;
+        uint32_t work = expectation(node->launch.kind, kernel ? kernel->name_key : 0);
+        activity.expected[(first_launch + i) % EXPECTATIONS] =
+            (struct expected_node){graph_node_runs(node) ? work : 0, (uint32_t)node->rank};
+    }
 }
 
 void activity_count_hooked(uint64_t kernels)
@@ -105,13 +114,13 @@ static uint64_t node_launch(struct ticket ticket, struct span *span)
     uint32_t index = (uint32_t)span->node;
     if (index >= ticket.nodes)
         return 0;
-    uint32_t expected = activity.expected[(ticket.launch + index) % EXPECTATIONS];
-    if (expected && !(expected & 1) && (!span->name || strncmp(span->name, "mem", 3) == 0)) {
+    struct expected_node node = activity.expected[(ticket.launch + index) % EXPECTATIONS];
+    if (node.work && !(node.work & 1) && (!span->name || strncmp(span->name, "mem", 3) == 0)) {
         span->kind = TRACE_COPY;
-        return ticket.launch + index;
+        return ticket.launch + node.rank;
     }
-    bool fits = span->name && expected == expectation(TRACE_KERNEL, key_of_text(span->name));
-    return fits ? ticket.launch + index : 0;
+    bool fits = span->name && node.work == expectation(TRACE_KERNEL, key_of_text(span->name));
+    return fits ? ticket.launch + node.rank : 0;
 }
 
 static void span_take(struct span span)
@@ -198,7 +207,7 @@ static CUptiResult callbacks_enable(CUpti_SubscriberHandle subscriber)
             if (strncmp(name, families[i], strlen(families[i])) == 0)
                 result = cupti.EnableCallback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
     }
-    if (!result && config_times_cache())
+    if (!result && config_examines())
         result = cupti.EnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE,
                                       CUPTI_CBID_RESOURCE_MODULE_LOADED);
     return result;

@@ -4,7 +4,7 @@
 #ifndef KSHIM_SHIM_TIMING_ACTIVITY_H
 #define KSHIM_SHIM_TIMING_ACTIVITY_H
 
-#include "shim/program/launch.h"
+#include "shim/program/nodes.h"
 
 enum ticket_kind {
     TICKET_NONE, /* kshim's own work if the thread holds the gate; else work that no hook saw */
@@ -23,8 +23,8 @@ bool activity_running(void);
  * `launch` on. */
 void activity_ticket(enum ticket_kind kind, uint64_t launch, uint32_t nodes);
 
-/* What the graph node with this id runs, to check CUPTI's record against. Null for no work. */
-void activity_expect(uint64_t id, const struct launch *launch);
+/* What a graph that is about to be launched runs, to check CUPTI's records against. */
+void activity_expect(const struct graph *graph, uint64_t first_launch);
 
 void activity_count_hooked(uint64_t kernels);
 

@@ -14,6 +14,7 @@ struct CUgraphNode_st {
 
 struct CUgraph_st {
     size_t count;
+    bool unordered;
     struct CUgraphNode_st nodes[MAX_NODES];
 };
 
@@ -93,6 +94,57 @@ CUresult cuGraphGetNodes(CUgraph graph, CUgraphNode *nodes, size_t *count)
         *count = graph->count;
     for (size_t i = 0; nodes && i < *count; i++)
         nodes[i] = &graph->nodes[i];
+    return CUDA_SUCCESS;
+}
+
+EXPORTED CUresult cuGraphGetEdges_v2(CUgraph graph, CUgraphNode *from, CUgraphNode *to,
+                                     CUgraphEdgeData *data, size_t *count)
+{
+    *count = graph->count && !graph->unordered ? graph->count - 1 : 0;
+    for (size_t i = 0; from && i < *count; i++) {
+        from[i] = &graph->nodes[i];
+        to[i] = &graph->nodes[i + 1];
+        data[i] = (CUgraphEdgeData){0};
+    }
+    return CUDA_SUCCESS;
+}
+
+/* All of them go. The nodes still run in order, as they then may. */
+EXPORTED CUresult cuGraphRemoveDependencies_v2(CUgraph graph, const CUgraphNode *from,
+                                               const CUgraphNode *to, const CUgraphEdgeData *data,
+                                               size_t count)
+{
+    (void)from, (void)to, (void)data;
+    graph->unordered = true;
+    return count + 1 == graph->count ? CUDA_SUCCESS : CUDA_ERROR_NOT_SUPPORTED;
+}
+
+CUresult cuGraphClone(CUgraph *clone, CUgraph graph)
+{
+    if (!(*clone = malloc(sizeof **clone)))
+        return CUDA_ERROR_OUT_OF_MEMORY;
+    **clone = *graph;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuGraphKernelNodeGetAttribute(CUgraphNode node, CUkernelNodeAttrID id,
+                                       CUkernelNodeAttrValue *value)
+{
+    const struct standin_launch *launch = &node->work.launch;
+    *value = (CUkernelNodeAttrValue){0};
+    for (unsigned i = 0; i < launch->attribute_count; i++)
+        if (launch->attributes[i].id == id)
+            *value = launch->attributes[i].value;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuGraphExecMemsetNodeSetParams(CUgraphExec exec, CUgraphNode node,
+                                        const CUDA_MEMSET_NODE_PARAMS *params, CUcontext context)
+{
+    (void)context;
+    ENTER(NEED_CONTEXT);
+    exec->graph.nodes[node->index].work.to = params->dst;
+    exec->graph.nodes[node->index].work.value = params->value;
     return CUDA_SUCCESS;
 }
 

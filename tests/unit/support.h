@@ -60,7 +60,7 @@ void text_check(const char *text, const char *part, bool wanted, const char *fil
 /* How reading a whole trace went. */
 struct reading {
     enum trace_state state;
-    size_t records, of_tag[TRACE_END + 1];
+    size_t records, of_tag[TRACE_TAG_LIMIT];
     uint64_t dropped;
     char error[256];
 };

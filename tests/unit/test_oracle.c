@@ -113,7 +113,7 @@ static void accounting_matches_a_brute_force_count(UNUSED_STATE)
         struct timeline timeline = timeline_draw(seed);
         struct tally tally = timeline_tally(&timeline);
         struct summary summary;
-        summary_init(&summary, BY_LAYER, &(struct step_selector){0});
+        summary_init(&summary, BY_LAYER, &(struct step_selector){0}, NAMED_BY_NONE);
         summary_add(&summary, "t.kst");
         uint64_t total = summary.idle_ns;
         for (size_t row = 0; row < ROWS; row++) {

@@ -1,0 +1,19 @@
+/* Puts the report's kinds of value into JSON. Functions that make a container return it. */
+#ifndef KSHIM_ANALYZER_JSON_VALUES_H
+#define KSHIM_ANALYZER_JSON_VALUES_H
+
+#include "analyzer/rows.h"
+
+#include <jansson.h>
+
+void put(json_t *object, const char *key, json_t *value);
+json_t *put_object(json_t *object, const char *key);
+json_t *put_array(json_t *object, const char *key);
+json_t *append_object(json_t *array);
+void put_text(json_t *object, const char *key, const char *text);
+void put_texts(json_t *object, const char *key, const string_list *texts);
+void put_count(json_t *object, const char *key, uint64_t count);
+void put_error(json_t *object, const char *key, double error, bool measured);
+void put_share(json_t *object, const char *key, uint64_t part, uint64_t whole);
+
+#endif

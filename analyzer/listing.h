@@ -1,0 +1,37 @@
+/* The steps, or the launches, of a report, one by one. */
+#ifndef KSHIM_ANALYZER_LISTING_H
+#define KSHIM_ANALYZER_LISTING_H
+
+#include "analyzer/view.h"
+
+struct step_row {
+    struct trace_step record;
+    const char *variant;
+    uint64_t pid, kernels, wall_ns, idle_ns;
+    bool timed;
+};
+
+struct launch_row {
+    uint64_t pid, step, time_ns, idle_ns;
+    uint32_t layer, kernel; /* its rows in the two views */
+    bool has_weight;
+};
+
+struct listing {
+    VECTOR(struct step_row) steps;
+    VECTOR(struct launch_row) launches;
+};
+
+/* The selected steps. */
+void listing_add_steps(struct listing *listing, const struct recording *recording,
+                       const group_list *groups);
+
+/* The launches of the counted steps. The recording must be the latest in both views. */
+void listing_add_launches(struct listing *listing, const struct recording *recording,
+                          const struct view *layers, const struct view *kernels);
+
+void listing_print_steps(const struct listing *listing);
+void listing_print_launches(const struct listing *listing, const struct view *layers,
+                            const struct view *kernels);
+
+#endif

@@ -1,0 +1,13 @@
+/* One group's rows as a tree of their names, with repeated blocks folded into one. */
+#ifndef KSHIM_ANALYZER_TREE_H
+#define KSHIM_ANALYZER_TREE_H
+
+#include "analyzer/folds.h"
+#include "analyzer/lines.h"
+
+/* Prints the lines, which are in order of first launch. Every node shows the sum of all under it.
+ */
+void tree_print(const line_list *lines, const struct view *view, const struct folds *folds,
+                const struct group *group);
+
+#endif

@@ -1,0 +1,144 @@
+#include "shim/program/pass.h"
+
+#include "traces/layers.h"
+
+#define FAR_APART 8 /* layers */
+
+struct use {
+    uint64_t key;
+    uint64_t serial;
+    uint64_t position; /* among the pass's layers, from 1 */
+};
+
+static uint64_t use_key(const struct tensor *tensor, bool as_operand)
+{
+    return (uintptr_t)tensor + as_operand;
+}
+
+/* 0 if this pass has not used it so. */
+static uint64_t position_of(const struct pass *pass, const struct tensor *tensor, bool as_operand)
+{
+    const struct use *use = table_find(&pass->uses, use_key(tensor, as_operand));
+    return use && use->serial == pass->serial ? use->position : 0;
+}
+
+static void use_note(struct pass *pass, struct tensor *tensor, bool as_operand)
+{
+    struct use *use = table_get(&pass->uses, use_key(tensor, as_operand), sizeof *use);
+    if (use)
+        *use = (struct use){use->key, pass->serial, pass->layers_used};
+    tensor->ever_used[as_operand] = true;
+}
+
+void pass_restart(struct pass *pass)
+{
+    *pass = (struct pass){.uses = pass->uses, .serial = pass->serial + 1};
+}
+
+/* A library's operand that shows up in another kernel's large struct is left over from that call.
+ * A tied embedding is the exception, and is met as a plain weight first. */
+static bool tensor_is_plausible(const struct tensor *tensor, const struct sighting *sighting)
+{
+    return !sighting->is_doubtful || !tensor->ever_used[true] || tensor->ever_used[false];
+}
+
+/* A weight may come back soon within a pass, as when rows are taken in chunks. */
+bool pass_is_over(const struct pass *pass, const struct sighting *sighting)
+{
+    bool over = false, as_operand = sighting->is_product;
+    for (int i = 0; i < PROBE_FINDS && sighting->tensors[i]; i++) {
+        const struct tensor *tensor = sighting->tensors[i];
+        if (!tensor_is_plausible(tensor, sighting))
+            continue;
+        uint64_t position = position_of(pass, tensor, as_operand);
+        if (!position)
+            return !pass->layers_used || (tensor->opens_a_pass[as_operand] && pass->tokens);
+        uint64_t since = pass->layers_used - position;
+        over |= since && (position == 1 || position == pass->first_product || since >= FAR_APART);
+    }
+    return over;
+}
+
+static bool layer_is_among(struct tensor *tensor, struct tensor *const *tensors, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (tensor_layer(tensors[i]) == tensor_layer(tensor))
+            return true;
+    return false;
+}
+
+/* One tensor for each layer that the launch is there for: those that the pass has yet to use. A
+ * doubtful sighting of a used one is stale. A kernel that also reads from outside the blocks, such
+ * as an embedding fused with the first norm, counts as the block's. */
+static size_t tensors_choose(struct tensor **chosen, const struct pass *pass,
+                             const struct sighting *sighting)
+{
+    size_t count = 0;
+    for (int i = 0; i < PROBE_FINDS && sighting->tensors[i]; i++) {
+        struct tensor *tensor = sighting->tensors[i];
+        if (!tensor_is_plausible(tensor, sighting) ||
+            position_of(pass, tensor, sighting->is_product) ||
+            layer_is_among(tensor, chosen, count) || (count && sighting->is_doubtful))
+            continue;
+        if (count && !layer_block_length(chosen[0]->layer) && layer_block_length(tensor->layer))
+            count = 0;
+        if (!count || layer_block_length(tensor->layer) || !layer_block_length(chosen[0]->layer))
+            chosen[count++] = tensor;
+    }
+    if (!count && !sighting->is_doubtful && sighting->tensors[0])
+        chosen[count++] = sighting->tensors[0];
+    return count;
+}
+
+static void product_note(struct pass *pass, const struct sighting *sighting)
+{
+    struct tensor *tensor = sighting->tensors[0];
+    if (!pass->tokens) {
+        pass->tokens = sighting->tokens;
+        pass->first_product = pass->layers_used;
+        pass->opener->opens_a_pass[pass->opener_is_operand] = true;
+    }
+    pass->head = layer_block_length(tensor->layer) ? NULL : tensor;
+    pass->head_tokens = sighting->tokens;
+}
+
+static trace_id layer_choose(const struct pass *pass, const struct sighting *sighting,
+                             struct tensor *const *chosen, size_t count)
+{
+    if (sighting->is_product && tensor_is_embedding(chosen[0]) &&
+        (chosen[0]->tied || position_of(pass, chosen[0], false)))
+        return names_tie(chosen[0]);
+    trace_id layer = sighting->layer ? sighting->layer : names_join(chosen, count);
+    return layer ? layer : tensor_layer(chosen[0]);
+}
+
+struct naming pass_see(struct pass *pass, const struct sighting *sighting)
+{
+    struct tensor *chosen[PROBE_FINDS];
+    size_t count = tensors_choose(chosen, pass, sighting);
+    if (!count)
+        return (struct naming){0};
+    trace_id layer = layer_choose(pass, sighting, chosen, count);
+    pass->layers_used += layer != pass->last_layer || !pass->layers_used;
+    pass->last_layer = layer;
+    for (int i = 0; i < PROBE_FINDS && sighting->tensors[i]; i++) {
+        struct tensor *tensor = sighting->tensors[i];
+        if (layer_is_among(tensor, chosen, count) ||
+            (!sighting->is_doubtful && !position_of(pass, tensor, sighting->is_product)))
+            use_note(pass, tensor, sighting->is_product);
+    }
+    if (!pass->opener) {
+        pass->opener = chosen[0];
+        pass->opener_is_operand = sighting->is_product;
+    }
+    if (sighting->is_product && sighting->tokens)
+        product_note(pass, sighting);
+    bool size_unknown = !sighting->is_product || sighting->is_batched;
+    return (struct naming){layer, size_unknown && count == 1 && chosen[0]->follower};
+}
+
+bool pass_just_used(const struct pass *pass, const struct tensor *tensor)
+{
+    uint64_t position = position_of(pass, tensor, false);
+    return position && pass->layers_used - position < 2;
+}

@@ -1,0 +1,34 @@
+/* The weights that one thread's forward pass has used so far. They tell when the next pass begins,
+ * and which of a launch's weights it is really there for. */
+#ifndef KSHIM_SHIM_PROGRAM_PASS_H
+#define KSHIM_SHIM_PROGRAM_PASS_H
+
+#include "shim/program/names.h"
+#include "shim/program/table.h"
+
+/* Zeroed, it has used nothing. */
+struct pass {
+    struct table uses;
+    uint64_t serial;
+    uint64_t layers_used;
+    trace_id last_layer;
+    struct tensor *opener; /* the first weight */
+    bool opener_is_operand;
+
+    /* Of its products with a weight. */
+    uint64_t tokens, first_product; /* the first one's rows, and its place among the layers */
+    struct tensor *head;            /* the last one's weight, unless that is in a block */
+    uint64_t head_tokens;
+};
+
+void pass_restart(struct pass *pass);
+
+/* Whether work with these weights belongs to a new pass. */
+bool pass_is_over(const struct pass *pass, const struct sighting *sighting);
+
+struct naming pass_see(struct pass *pass, const struct sighting *sighting);
+
+/* Whether it is one of the last two layers used. */
+bool pass_just_used(const struct pass *pass, const struct tensor *tensor);
+
+#endif

@@ -1,0 +1,27 @@
+/* Finds the weights behind device pointers, by reading two samples of what they point at. */
+#ifndef KSHIM_SHIM_PROGRAM_PROBES_H
+#define KSHIM_SHIM_PROGRAM_PROBES_H
+
+#include "shim/driver/device.h"
+#include "shim/program/weights.h"
+
+#define PROBE_FINDS 4
+
+struct finds {
+    struct tensor *whole[PROBE_FINDS]; /* in the order of their pointers; null after the last */
+    struct tensor *begun; /* the memory starts as this does and goes on otherwise, as a shard may */
+    size_t reads;
+};
+
+/* `user` stands for the kernel. With no device, or during a capture, this gives only what is
+ * already known. */
+struct finds probes_find(const struct device *device, const uint64_t *words, size_t word_count,
+                         uint64_t user);
+
+/* The program has put new contents at `address`. */
+void probes_overwritten(uint64_t address, uint64_t bytes, bool from_host);
+
+/* Changes whenever an earlier answer may no longer hold. */
+uint64_t probes_version(void);
+
+#endif
