@@ -1,4 +1,4 @@
-"""Prints the time of one eager decoding step of a Hugging Face model, and knows nothing of kshim."""
+"""Prints the time of one eager decoding step of a Hugging Face model."""
 
 import statistics
 import sys

@@ -1,5 +1,5 @@
 import pytest
-from harness import BUILD, NATIVE_SECONDS, PROGRAMS, Runner
+from harness import BUILD, NATIVE_SECONDS, PROGRAMS, Runner, script
 
 NO_GPU = 77
 
@@ -12,6 +12,25 @@ def gpu(tmp_path_factory):
     if probe.exits_within(NATIVE_SECONDS) and probe.process.returncode == NO_GPU:
         pytest.skip(probe.text("stderr").strip())
     probe.wait()
+
+
+@pytest.fixture(scope="session")
+def model_folder(gpu, tmp_path_factory):
+    """Gives the folders of these kinds of model, each made once."""
+    runner, makers = Runner(tmp_path_factory), {}
+
+    def folders(*kinds):
+        for kind in set(kinds) - makers.keys():
+            makers[kind] = runner.plain(kind, script("make_model.py", "model", "--kind", kind))
+        for kind in kinds:
+            makers[kind].wait()
+        return {kind: makers[kind].folder / "model" for kind in kinds}
+
+    yield folders
+    runner.stop()
+    for maker in makers.values():
+        for weights in maker.folder.glob("model/*.safetensors"):
+            weights.unlink()
 
 
 @pytest.fixture(scope="module")

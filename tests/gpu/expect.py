@@ -48,12 +48,18 @@ def named_rows(report):
 
 def weights_are_named(run, layers, kind):
     """A step uses each weight in one launch; a product may add a second, to sum a split k."""
-    report = run.report("--at", kind)
-    rows = named_rows(report)
-    launches = {name: row["step_launches"] for name, row in rows.items()}
-    print(f"{len(rows)} of {len(layers)} named; rows by launches:", Counter(launches.values()))
+    report = run.report("--at", kind, "--by", "launch")
+    step = report["launch_list"][-1]["step"]
+    kernels = [one for one in report["launch_list"] if one["symbol"] and one["step"] == step]
+    launches = Counter(one["layer"] for one in kernels if one["has_weight"])
+    print(
+        f"{len(launches)} of {len(layers)} named; layers by launches:", Counter(launches.values())
+    )
     print("coverage:", report["coverage"])
-    missing, extra = sorted(layers.keys() - rows.keys()), sorted(rows.keys() - layers.keys())
+    missing, extra = (
+        sorted(layers.keys() - launches.keys()),
+        sorted(launches.keys() - layers.keys()),
+    )
     assert not missing, f"{len(missing)} weights name no row: {missing[:8]}\n{run}"
     assert not extra, f"not in the checkpoint: {extra[:8]}\n{run}"
     wrong = [(n, c) for n, c in launches.items() if c not in ((1, 2) if layers[n] else (1,))]

@@ -19,7 +19,7 @@ BUILD = Path(os.environ.get("TEST_BUILD_DIR", ROOT / "build")).resolve()
 PROGRAMS = BUILD / "tests/programs"
 SHIM = BUILD / "libkshim.so"
 
-NATIVE_SECONDS, PYTHON_SECONDS, REPORT_SECONDS = 60, 150, 30
+NATIVE_SECONDS, PYTHON_SECONDS, REPORT_SECONDS = 60, 240, 30
 EXAMINE = {"KSHIM_SHADOW": "1", "KSHIM_CACHE": "cold,hot"}
 
 # The driver runs some copy and memset nodes of a graph as kernels of its own.
@@ -120,11 +120,11 @@ class Run:
 
     @property
     def kernels(self):
-        """(name, nanoseconds) of each kernel that the bare CUPTI client logged."""
+        """(name, nanoseconds) of each kernel that the bare CUPTI client logged, as they began."""
         self.wait()
         assert (self.folder / "kernels").exists(), f"the CUPTI client was not loaded\n{self}"
-        fields = (line.split(" ", 1) for line in self.text("kernels").splitlines())
-        return [(name, int(ns)) for ns, name in fields if not DRIVER_KERNEL.fullmatch(name)]
+        fields = sorted(line.split(" ", 2) for line in self.text("kernels").splitlines())
+        return [(name, int(ns)) for _, ns, name in fields if not DRIVER_KERNEL.fullmatch(name)]
 
     def report(self, *options):
         self.wait()

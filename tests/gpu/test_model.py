@@ -10,12 +10,8 @@ pytestmark = needs("torch", "transformers")
 
 
 @pytest.fixture(scope="module")
-def folder(runner):
-    maker = runner.plain("model", script("make_model.py", "model"))
-    maker.wait()
-    yield maker.folder / "model"
-    for weights in maker.folder.glob("model/*.safetensors"):
-        weights.unlink()
+def folder(model_folder):
+    return model_folder("llama")["llama"]
 
 
 @pytest.fixture(scope="module")

@@ -82,7 +82,6 @@ def test_capture_survives_examining_every_step(runs):
     print(
         len(report["checks"]), "checks;", {(s["feature"], s["reason"]) for s in report["skipped"]}
     )
-    assert report["checks"], f"the eager products were not checked\n{run}"
+    assert len(report["checks"]) == ROUNDS, str(run)
     assert all(check["bitwise_equal"] for check in report["checks"]), f"{report['checks']}"
-    assert {skip["feature"] for skip in report["skipped"]} == {"shadow", "cache"}, str(run)
     assert report["hooked_kernels"] == report["cupti_kernels"], str(run)

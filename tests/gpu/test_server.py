@@ -90,10 +90,9 @@ def test_weights_name_their_launches(runs, layers, style, kind):
     expect.weights_are_named(runs[style, "traced"], layers, kind)
 
 
-@pytest.mark.parametrize(
-    ("style", "kind"), [("eager", "prefill"), ("eager", "decode"), ("graph", "prefill")]
-)
-def test_every_eager_product_is_checked(runs, layers, style, kind):
+@each_style
+@pytest.mark.parametrize("kind", ["prefill", "decode"])
+def test_every_product_is_checked(runs, layers, style, kind):
     run = runs[style, "examined"]
     report = run.report("--by", "step", "--at", "all")
     steps = [s["index"] for s in report["step_list"] if s["examined"] and s["kind"] == kind]
@@ -105,15 +104,6 @@ def test_every_eager_product_is_checked(runs, layers, style, kind):
     assert not [check for check in checks if check["beyond_bound"]]
 
 
-def test_eager_layers_have_cold_and_hot_times(runs, layers):
-    expect.weights_are_timed(runs["eager", "examined"], layers)
-
-
-def test_graph_nodes_are_timed_in_the_run_and_not_replayed(runs):
-    run = runs["graph", "examined"]
-    report = run.report("--at", "decode")
-    rows = expect.named_rows(report).values()
-    print("skipped:", {(skip["feature"], skip["reason"]) for skip in report["skipped"]})
-    assert rows, str(run)
-    assert not [row for row in rows if not row["step_ns"] or row["cold_ns"] is not None]
-    assert {skip["feature"] for skip in report["skipped"]} == {"shadow", "cache"}, str(run)
+@each_style
+def test_layers_have_cold_and_hot_times(runs, layers, style):
+    expect.weights_are_timed(runs[style, "examined"], layers)

@@ -1,16 +1,15 @@
-"""Saves the benchmark model, a 16-layer bf16 Llama with seeded random weights (2.2 GB)."""
+"""Saves a model with seeded random weights. The default is the benchmark model, a bf16 Llama."""
 
 import argparse
 
 import torch
-from transformers import AutoModelForCausalLM, LlamaConfig
+import transformers
+
+DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder")
-    folder = parser.parse_args().folder
-    config = LlamaConfig(
+def llama():
+    config = transformers.LlamaConfig(
         num_hidden_layers=16,
         hidden_size=2048,
         intermediate_size=8192,
@@ -19,14 +18,31 @@ def main():
         vocab_size=32000,
         tie_word_embeddings=False,
     )
+    return transformers.AutoModelForCausalLM.from_config(config, dtype=torch.bfloat16)
+
+
+def gpt2():
+    return transformers.GPT2LMHeadModel(transformers.GPT2Config())
+
+
+def whisper():
+    return transformers.WhisperForConditionalGeneration(transformers.WhisperConfig())
+
+
+def main():
+    builders = {build.__name__: build for build in (llama, gpt2, whisper)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder")
+    parser.add_argument("--kind", choices=builders, default="llama")
+    arguments = parser.parse_args()
     torch.manual_seed(0)
-    with torch.device("cuda"):
-        model = AutoModelForCausalLM.from_config(config, dtype=torch.bfloat16)
-    # Norm weights start as ones, all alike, which no trained model's are.
+    with torch.device(DEVICE):
+        model = builders[arguments.kind]()
+    # Norm weights start as ones and biases as zeros, all alike, which no trained model's are.
     for name, weight in model.named_parameters():
-        if name.endswith("norm.weight"):
-            torch.nn.init.normal_(weight, mean=1.0, std=0.1)
-    model.save_pretrained(folder)
+        if weight.dim() == 1:
+            torch.nn.init.normal_(weight, mean=float(name.endswith("weight")), std=0.1)
+    model.save_pretrained(arguments.folder, max_shard_size="1GB")
 
 
 if __name__ == "__main__":

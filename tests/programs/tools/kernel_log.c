@@ -1,5 +1,5 @@
 /* A bare CUPTI client, the tests' oracle for kernel counts and times. It appends a line of
- * "nanoseconds name" for each kernel that ran:
+ * "start nanoseconds name" for each kernel that ran:
  *
  *     CUDA_INJECTION64_PATH=/path/to/libkernel_log.so KERNEL_LOG=kernels.txt program
  *
@@ -48,8 +48,8 @@ static void CUPTIAPI buffer_take(CUcontext context, uint32_t stream, uint8_t *bu
         /* Later versions of the record keep these fields where they are. */
         const CUpti_ActivityKernel9 *kernel = (const CUpti_ActivityKernel9 *)record;
         if (record->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL)
-            fprintf(log_file, "%lld %s\n", (long long)(kernel->end - kernel->start),
-                    kernel->name ? kernel->name : "?");
+            fprintf(log_file, "%020llu %lld %s\n", (unsigned long long)kernel->start,
+                    (long long)(kernel->end - kernel->start), kernel->name ? kernel->name : "?");
     }
     free(buffer);
     cuptiActivityGetNumDroppedRecords(context, stream, &dropped);

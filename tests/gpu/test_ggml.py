@@ -1,0 +1,93 @@
+"""llama.cpp's llama-simple, built with CUDA, whose path is in TEST_LLAMA_SIMPLE."""
+
+import os
+from collections import Counter
+
+import expect
+import pytest
+import truth
+from harness import needs, script
+
+LLAMA_SIMPLE = os.environ.get("TEST_LLAMA_SIMPLE")
+PROMPT, TOKENS = "Which layer is my token's time in?", 24
+
+pytestmark = [needs("gguf"), pytest.mark.skipif(not LLAMA_SIMPLE, reason="needs TEST_LLAMA_SIMPLE")]
+
+
+@pytest.fixture(scope="module")
+def checkpoint(runner):
+    maker = runner.plain("gguf", script("make_gguf.py", "model.gguf"))
+    maker.wait()
+    os.link(maker.folder / "model.gguf", maker.folder / "hidden")
+    return maker.folder / "model.gguf"
+
+
+@pytest.fixture(scope="module")
+def layers(checkpoint):
+    """Those that llama.cpp puts on the GPU."""
+    import gguf
+
+    names = {tensor.name.removesuffix(".weight") for tensor in gguf.GGUFReader(checkpoint).tensors}
+    return names - {"token_embd"}
+
+
+@pytest.fixture(scope="module")
+def runs(runner, checkpoint):
+    def command(model):
+        return [LLAMA_SIMPLE, "-m", model, "-n", TOKENS, PROMPT]
+
+    return {
+        "logged": runner.logged("ggml", command(checkpoint)),
+        "named": runner.traced("ggml", command(checkpoint)),
+        "examined": runner.examined("ggml", command(checkpoint)),
+        "hidden": runner.traced("ggml-hidden", command(checkpoint.with_name("hidden"))),
+    }
+
+
+def launches(run):
+    return run.report("--by", "launch", "--at", "all")["launch_list"]
+
+
+@pytest.mark.parametrize("mode", ["named", "examined"])
+def test_output_and_counts_are_unchanged(runs, mode):
+    expect.counts_agree(runs[mode], runs["logged"])
+    assert runs[mode].text("stdout") == runs["logged"].text("stdout")
+
+
+def test_steps_are_the_prompt_and_the_tokens(runs):
+    kinds = [step["kind"] for step in runs["named"].report("--by", "step")["step_list"]]
+    assert kinds == ["startup", "prefill"] + ["decode"] * (TOKENS - 1)
+
+
+@pytest.mark.parametrize("step", ["prefill:0", "decode:10"])
+def test_every_weight_names_a_launch(runs, layers, step):
+    report = runs["named"].report("--by", "launch", "--at", step)
+    used = set()
+    for launch in report["launch_list"]:
+        if launch["has_weight"]:
+            parent, dot, leaves = launch["layer"].rpartition(".")
+            used |= {parent + dot + leaf for leaf in leaves.split("+")}
+    print(len(used), "weights; coverage", report["coverage"])
+    assert used == layers
+
+
+def test_layers_have_cold_and_hot_times(runs):
+    rows = expect.named_rows(runs["examined"].report("--at", "decode"))
+    assert rows["blk.3.ffn_down"]["cold_ns"], str(runs["examined"])
+    assert not [name for name, row in rows.items() if not row["hot_ns"]], str(runs["examined"])
+
+
+def test_blocks_are_found_with_the_checkpoint_hidden(runs, layers):
+    def number(launch):
+        return (truth.block_of(launch["layer"] or "") or "").rpartition(".")[2]
+
+    blocks = {truth.block_of(name) for name in layers} - {None}
+    report = runs["hidden"].report()
+    assert report["coverage"]["named_by"]["checkpoint"] == 0
+    assert [b["name"] for b in report["blocks"]] == [f"block.{n}" for n in range(len(blocks))]
+    agreed = Counter()
+    for named, hidden in zip(launches(runs["named"]), launches(runs["hidden"]), strict=True):
+        if named["symbol"]:
+            agreed[number(named) == number(hidden)] += named["time_ns"]
+    print(f"{agreed[True] / agreed.total():.2%} of kernel time is in the same block")
+    assert agreed[True] >= 0.9 * agreed.total()

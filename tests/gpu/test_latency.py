@@ -1,0 +1,54 @@
+"""The latency account against planted delays and the program's own clock."""
+
+import pytest
+from harness import needs, script
+
+pytestmark = needs("torch", "transformers", "triton")
+
+SLOW_KERNEL, SLOW_HOST, KERNEL_DELAY_NS = 5, 11, 200_000
+OPTIONS = {
+    "eager": ["--slow-kernel", SLOW_KERNEL, "--slow-host", SLOW_HOST],
+    "graph": ["--slow-kernel", SLOW_KERNEL],
+}
+
+
+@pytest.fixture(scope="module")
+def runs(runner, model_folder):
+    command = script("decode.py", model_folder("llama")["llama"], "--tokens", 100)
+    runs = {}
+    for style, options in OPTIONS.items():
+        runs[style] = runner.traced(f"planted-{style}", [*command, "--style", style, *options])
+        runs[style].wait()
+    return runs
+
+
+def odd_blocks(run, cost):
+    """The excess of each over the median block, and the layer that it is laid at."""
+    blocks = run.report("--at", "decode")["blocks"]
+    odd = {b["name"]: b[cost] for b in blocks if b[cost]["odd"]}
+    excess = {name: (one["step_ns"] - one["median_ns"], one["layer"]) for name, one in odd.items()}
+    print(excess)
+    return excess
+
+
+@pytest.mark.parametrize("style", OPTIONS)
+def test_slow_kernel_is_found_and_sized(runs, style):
+    block = f"model.layers.{SLOW_KERNEL}"
+    expected = (pytest.approx(KERNEL_DELAY_NS, rel=0.1), f"{block}.mlp")
+    assert odd_blocks(runs[style], "time") == {block: expected}
+
+
+def test_host_sleep_is_found_and_sized(runs):
+    block, slept_ns = f"model.layers.{SLOW_HOST}", int(runs["eager"].printed["slept ns"])
+    odd = odd_blocks(runs["eager"], "idle")
+    print("slept for", slept_ns)
+    assert max(odd, key=odd.get) == block
+    assert odd[block] == (pytest.approx(slept_ns, rel=0.1), f"{block}.mlp.gate_proj")
+
+
+@pytest.mark.parametrize("style", OPTIONS)
+def test_wall_time_is_that_of_the_programs_clock(runs, style):
+    (decode,) = runs[style].report("--at", "decode")["step_kinds"]
+    clock_ns = int(runs[style].printed["token ns"])
+    print(f"kshim {decode['median_ns']} ns; the program {clock_ns} ns")
+    assert decode["median_ns"] == pytest.approx(clock_ns, rel=0.02)

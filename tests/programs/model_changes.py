@@ -1,0 +1,103 @@
+"""What servers, and mistakes, do to a Llama after it is loaded."""
+
+import time
+
+import torch
+import triton
+import triton.language as tl
+from triton.language.extra.cuda import globaltimer
+
+KERNEL_DELAY_NS, HOST_DELAY_NS = 200_000, 2_000_000
+TILE = 1024
+
+
+class Fused(torch.nn.Module):
+    """Stands in for q_proj, and keeps the keys and values for the two that follow it."""
+
+    def __init__(self, parts):
+        super().__init__()
+        self.weight = torch.nn.Parameter(torch.cat([part.weight for part in parts]))
+        self.widths = [part.out_features for part in parts]
+
+    def forward(self, x):
+        self.outputs = torch.nn.functional.linear(x, self.weight).split(self.widths, dim=-1)
+        return self.outputs[0]
+
+
+class Repacked(torch.nn.Module):
+    def __init__(self, linear):
+        super().__init__()
+        self.weight = torch.nn.Parameter(linear.weight.T.contiguous())
+
+    def forward(self, x):
+        return x @ self.weight
+
+
+class Call(torch.nn.Module):
+    def __init__(self, function):
+        super().__init__()
+        self.forward = function
+
+
+def fuse_qkv(model):
+    for layer in model.model.layers:
+        attention = layer.self_attn
+        attention.q_proj = fused = Fused([attention.q_proj, attention.k_proj, attention.v_proj])
+        attention.k_proj = Call(lambda _, fused=fused: fused.outputs[1])
+        attention.v_proj = Call(lambda _, fused=fused: fused.outputs[2])
+
+
+def repack(model):
+    for parent in list(model.model.layers.modules()):
+        for name, child in list(parent.named_children()):
+            if isinstance(child, torch.nn.Linear):
+                setattr(parent, name, Repacked(child))
+
+
+@triton.jit(do_not_specialize=["delay_ns"])
+def silu_kernel(x, out, count, delay_ns, tile: tl.constexpr):
+    now = globaltimer()
+    until = now + delay_ns
+    while now < until:
+        now = globaltimer()
+    at = tl.program_id(0) * tile + tl.arange(0, tile)
+    value = tl.load(x + at, at < count).to(tl.float32)
+    tl.store(out + at, value * tl.sigmoid(value), at < count)
+
+
+def plant_kernel_delay(model, block):
+    """Every block gets the same activation kernel, and in one of them it dawdles."""
+
+    def silu(x, delay_ns):
+        out = torch.empty_like(x)
+        silu_kernel[(triton.cdiv(x.numel(), TILE),)](x, out, x.numel(), delay_ns, TILE)
+        return out
+
+    for number, layer in enumerate(model.model.layers):
+        delay_ns = KERNEL_DELAY_NS if number == block else 0
+        layer.mlp.act_fn = Call(lambda x, delay_ns=delay_ns: silu(x, delay_ns))
+
+
+def plant_host_delay(model, block):
+    """Returns a list that gains the true length of each sleep."""
+    slept_ns = []
+
+    def sleep(*_):
+        start = time.perf_counter_ns()
+        time.sleep(HOST_DELAY_NS / 1e9)
+        slept_ns.append(time.perf_counter_ns() - start)
+
+    model.model.layers[block].mlp.register_forward_pre_hook(sleep)
+    return slept_ns
+
+
+def add_nvtx(model):
+    def push(name):
+        torch.cuda.nvtx.range_push(name)
+
+    def pop(*_):
+        torch.cuda.nvtx.range_pop()
+
+    for name, module in model.named_modules():
+        module.register_forward_pre_hook(lambda *_, name=name: push(name or "forward"))
+        module.register_forward_hook(pop)
