@@ -144,7 +144,7 @@ struct trace_step {
     uint32_t kind;    /* enum trace_step_kind */
     trace_id variant; /* tells loops of kind TRACE_OTHER apart: the name of their first launch */
     uint64_t tokens;  /* rows that met the first weight matrix; 0 when not known */
-    bool warm;        /* a step of the same kind, variant and class of shape came before */
+    bool warm;        /* warm-up is over for its kind, variant and class of shape */
     bool examined;    /* kshim paused the program in it */
     bool last;        /* ended by the process's exit, so it holds whatever followed the loop */
     uint64_t shape;   /* `tokens`, or else the blocks of its first kernel */

@@ -122,8 +122,8 @@ static bool roles_match(const struct anchor *a, const struct anchor *b)
     return strcmp(a->layer + a->block_length, b->layer + b->block_length) == 0;
 }
 
-/* The anchors of one pass through a stack of blocks. Returns whether it has several. */
-static bool stack_name(struct sequence *sequence, const struct anchor *first,
+/* The anchors of one pass through a stack of blocks. */
+static void stack_name(struct sequence *sequence, const struct anchor *first,
                        const struct anchor *last)
 {
     const struct item *items = sequence->items.items;
@@ -149,7 +149,6 @@ static bool stack_name(struct sequence *sequence, const struct anchor *first,
                 sequence_intern(sequence, a->layer, layer_common_length(a->layer, b->layer)));
     }
     block_fill(sequence, after.first, tail_follow(items, last_tail, after), last);
-    return last->number > first->number;
 }
 
 static anchor_list anchors_in_blocks(const struct sequence *sequence)
@@ -176,13 +175,12 @@ static bool anchor_continues(const struct anchor *a, const struct anchor *b)
 bool gaps_name(struct sequence *sequence)
 {
     anchor_list anchors = anchors_in_blocks(sequence);
-    bool has_blocks = false;
     for (size_t first = 0, last = 0; first < anchors.count; first = ++last) {
         while (last + 1 < anchors.count &&
                anchor_continues(&anchors.items[last], &anchors.items[last + 1]))
             last++;
-        has_blocks |= stack_name(sequence, &anchors.items[first], &anchors.items[last]);
+        stack_name(sequence, &anchors.items[first], &anchors.items[last]);
     }
     free(anchors.items);
-    return has_blocks;
+    return anchors.count;
 }

@@ -28,8 +28,8 @@ void sequence_fill(struct sequence *sequence, size_t first, size_t end, const ch
 /* Gives the launches that lead up to a norm's weight its name. */
 void prologues_name(struct sequence *sequence);
 
-/* Names the launches between anchors after their module or block. Returns whether the anchors
- * span more than one block. */
+/* Names the launches between anchors after their module or block. Returns whether any anchor is
+ * in a block. */
 bool gaps_name(struct sequence *sequence);
 
 /* Names launches after their place in a repetition, in a step whose weights show no blocks. */

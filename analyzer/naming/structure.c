@@ -9,17 +9,18 @@
 #include <string.h>
 #include <sys/param.h>
 
-#define LEAST_BLOCKS 3
 #define LEAST_KERNELS 3 /* different ones, in a block */
 #define LEAST_SHARE 5   /* a stack holds at least one in this many of the step's launches */
 #define MOST_STRIDE 4   /* uses of a marker in one block */
 #define MOST_MARKERS 256
+#define MOST_EXTRA 2 /* pieces: one at each end */
 
-/* `blocks` uses of a symbol, `stride` apart, from the item `first` to the item `last`. */
+/* Uses of a symbol, `stride` apart, from the item `first` to the item `last`. */
 struct repeat {
     uint32_t symbol;
-    size_t stride, first, last, blocks;
-    int64_t score;
+    size_t stride, first, inner, last, blocks;
+    int64_t score;      /* the sum of the likenesses of neighbouring pieces */
+    int64_t weaker_end; /* the lesser of the first and the last */
 };
 
 struct search {
@@ -45,9 +46,10 @@ static int64_t pieces_likeness(const struct search *search, size_t first, size_t
     return kinds >= LEAST_KERNELS ? 2 * shared - longer : 0;
 }
 
-static void marker_try(struct search *search, struct repeat *best, struct repeat run, size_t first,
-                       size_t end)
+/* The marker's longest run of pieces that are each like the next. */
+static struct repeat marker_try(struct search *search, struct repeat run, size_t first, size_t end)
 {
+    struct repeat best = {0};
     search->cuts.count = 0;
     for (size_t i = first, uses = 0; i < end; i++)
         if (search->symbols[i] == run.symbol && uses++ % run.stride == 0)
@@ -56,26 +58,61 @@ static void marker_try(struct search *search, struct repeat *best, struct repeat
     for (size_t i = 2; i < search->cuts.count; i++) {
         int64_t likeness = pieces_likeness(search, cuts[i - 2], cuts[i - 1], cuts[i]);
         if (!run.score || likeness <= 0)
-            run = (struct repeat){run.symbol, run.stride, cuts[i - 2], .blocks = 2};
+            run = (struct repeat){run.symbol,  run.stride,  cuts[i - 2],
+                                  cuts[i - 1], .blocks = 2, .weaker_end = likeness};
         if (likeness <= 0)
             continue;
         run.score += likeness;
         run.last = cuts[i];
         run.blocks++;
         size_t covered = (run.last - run.first) / (run.blocks - 1) * run.blocks;
-        if (run.score > best->score && run.blocks >= LEAST_BLOCKS &&
-            covered * LEAST_SHARE >= search->sequence->items.count)
-            *best = run;
+        if (run.score > best.score && covered * LEAST_SHARE >= search->sequence->items.count) {
+            best = run;
+            best.weaker_end = MIN(run.weaker_end, likeness);
+        }
     }
+    return best;
+}
+
+/* Whether its first and last uses are from the same code as one in between, and the pieces there
+ * are much like their neighbours. With no stacks, they have to be more so. */
+static bool ends_are_sound(const struct search *search, const struct repeat *repeat)
+{
+    const struct item *items = search->sequence->items.items;
+    trace_id stack = items[repeat->inner].stack;
+    int64_t least_percent = stack ? 60 : 75, pairs = (int64_t)repeat->blocks - 2;
+    return items[repeat->first].stack == stack && items[repeat->last].stack == stack &&
+           100 * repeat->weaker_end * pairs >= least_percent * repeat->score;
+}
+
+/* A marker that also occurs before or after the blocks finds one too many, and scores highest. So
+ * it yields to one whose ends are sound. */
+static struct repeat repeats_choose(const struct search *search, const struct repeat *repeats,
+                                    size_t count)
+{
+    const struct repeat *end = repeats + count, *top = repeats, *sound = NULL;
+    for (const struct repeat *each = repeats; each < end; each++)
+        top = each->score > top->score ? each : top;
+    for (const struct repeat *each = repeats; each < end; each++) {
+        bool rivals = each->score && top->blocks - each->blocks <= MOST_EXTRA &&
+                      each->first <= top->last && each->last >= top->first;
+        if (rivals && ends_are_sound(search, each) && (!sound || each->score > sound->score))
+            sound = each;
+    }
+    return sound ? *sound : *top;
 }
 
 /* A wider stride could take blocks that alternate for one, so it is only a last resort. */
 static struct repeat repeat_find(struct search *search, size_t first, size_t end)
 {
-    struct repeat best = {0};
-    for (size_t stride = 1; !best.score && stride <= MOST_STRIDE; stride++)
-        for (uint32_t symbol = 0; symbol < MIN(search->symbol_count, MOST_MARKERS); symbol++)
-            marker_try(search, &best, (struct repeat){symbol, .stride = stride}, first, end);
+    struct repeat repeats[MOST_MARKERS] = {0}, best = {0};
+    size_t count = MIN(search->symbol_count, MOST_MARKERS);
+    for (size_t stride = 1; !best.score && stride <= MOST_STRIDE; stride++) {
+        for (uint32_t symbol = 0; symbol < count; symbol++)
+            repeats[symbol] =
+                marker_try(search, (struct repeat){symbol, .stride = stride}, first, end);
+        best = repeats_choose(search, repeats, count);
+    }
     return best;
 }
 

@@ -124,6 +124,13 @@ void work_launch_begin(struct call *call)
     activity_ticket(TICKET_LAUNCH, launch->id, 0);
 }
 
+static void code_note(bool *has_run)
+{
+    if (!*has_run)
+        steps_see_new_code();
+    *has_run = true;
+}
+
 /* A node that was never captured has the stack and range of its graph's launch. */
 static void launch_record(const struct call *call, const struct launch *launch, uint32_t stream,
                           uint32_t graph)
@@ -139,6 +146,8 @@ static void launch_record(const struct call *call, const struct launch *launch, 
     record.launch.stream = stream;
     record.launch.device = call->device ? (uint32_t)call->device->ordinal : 0;
     recorder_add(&record);
+    if (launch->kernel)
+        code_note(&launch->kernel->has_run);
     activity_count_hooked(launch->kind == TRACE_KERNEL);
 }
 
@@ -236,6 +245,8 @@ void work_graph_accepted(struct call *call)
         if (graph_node_runs(node))
             launch_record(call, &node->launch, stream, graph->id);
     }
+    if (graph)
+        code_note(&graph->has_run);
     for (size_t i = 0; call->windowed && i < call->nodes.count; i++)
         window_add(&call->nodes.items[i]);
 }

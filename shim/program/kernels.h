@@ -9,6 +9,8 @@ struct parameter {
     uint32_t offset, bytes;
 };
 
+#define KERNEL_TRACKED_WORDS 512
+
 /* Shared by all handles with the same name and layout, and never freed. */
 struct kernel {
     uint64_t key;
@@ -17,7 +19,9 @@ struct kernel {
     bool is_function; /* its handles are CUfunction, not CUkernel */
     bool is_collective;
     bool layout_known;
+    bool has_run;
     uint32_t barren_probes; /* reads behind its pointers since one last found a weight */
+    uint64_t junk_words[KERNEL_TRACKED_WORDS / 64]; /* a bit for each that has held no pointer */
     uint32_t parameter_bytes;
     uint32_t parameter_count;
     struct parameter parameters[];

@@ -1,5 +1,6 @@
 #include "shim/program/names.h"
 
+#include "shim/program/allocations.h"
 #include "shim/program/recorder.h"
 #include "traces/layers.h"
 
@@ -52,17 +53,55 @@ trace_id names_tie(struct tensor *tensor)
     return recorder_string(name);
 }
 
+/* A pointer that is, or that opens, a parameter is surely meant. */
+static size_t words_sure(uint64_t *words, const struct launch *launch)
+{
+    size_t count = 0;
+    for (uint32_t i = 0; i < launch->kernel->parameter_count && count < PROBE_POINTERS; i++) {
+        struct parameter parameter = launch->kernel->parameters[i];
+        if (parameter.bytes >= sizeof *words && parameter.offset % sizeof *words == 0)
+            words[count++] = launch->words[parameter.offset / sizeof *words];
+    }
+    return count;
+}
+
+/* A word that has ever held something other than a pointer or null is no pointer field, and what it
+ * holds now is left over on the caller's stack. */
+static size_t words_possible(uint64_t *words, const struct launch *launch)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < MIN(launch->word_count, KERNEL_TRACKED_WORDS); i++) {
+        uint64_t *junk = &launch->kernel->junk_words[i / 64], bit = 1ULL << i % 64;
+        if (!launch->words[i] || *junk & bit)
+            continue;
+        if (!allocations_find(launch->words[i]))
+            *junk |= bit;
+        else if (count < PROBE_POINTERS)
+            words[count++] = launch->words[i];
+    }
+    return count;
+}
+
 struct sighting names_of_launch(struct device *device, const struct launch *launch)
 {
     struct sighting sighting = {0};
     struct kernel *kernel = launch->kernel;
     if (!kernel || !weights_checkpoints())
         return sighting;
-    struct finds finds = probes_find(kernel->barren_probes < BARREN_LIMIT ? device : NULL,
-                                     launch->words, launch->word_count, kernel->key);
+    if (kernel->barren_probes >= BARREN_LIMIT)
+        device = NULL;
+    uint64_t words[PROBE_POINTERS];
+    bool is_large = kernel->parameter_bytes > DOUBTFUL_BYTES;
+    struct finds finds = is_large
+                             ? probes_find(device, words, words_sure(words, launch), kernel->key)
+                             : probes_find(device, launch->words, launch->word_count, kernel->key);
+    if (is_large && !finds.whole[0]) {
+        kernel->barren_probes += (uint32_t)finds.reads;
+        finds = probes_find(device, words, words_possible(words, launch), kernel->key);
+        sighting.is_doubtful = true;
+    }
     kernel->barren_probes = finds.whole[0] ? 0 : kernel->barren_probes + (uint32_t)finds.reads;
     memcpy(sighting.tensors, finds.whole, sizeof sighting.tensors);
-    sighting.is_doubtful = kernel->parameter_bytes > DOUBTFUL_BYTES;
     return sighting;
 }
 

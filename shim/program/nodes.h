@@ -30,6 +30,7 @@ struct graph_node {
 struct graph {
     uint64_t key;
     uint32_t id;
+    bool has_run;
     struct graph_node *nodes;
     size_t count;
     struct level root;

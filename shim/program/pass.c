@@ -27,7 +27,7 @@ static void use_note(struct pass *pass, struct tensor *tensor, bool as_operand)
     struct use *use = table_get(&pass->uses, use_key(tensor, as_operand), sizeof *use);
     if (use)
         *use = (struct use){use->key, pass->serial, pass->layers_used};
-    tensor->ever_used[as_operand] = true;
+    tensor->is_operand |= as_operand;
 }
 
 void pass_restart(struct pass *pass)
@@ -36,10 +36,10 @@ void pass_restart(struct pass *pass)
 }
 
 /* A library's operand that shows up in another kernel's large struct is left over from that call.
- * A tied embedding is the exception, and is met as a plain weight first. */
+ */
 static bool tensor_is_plausible(const struct tensor *tensor, const struct sighting *sighting)
 {
-    return !sighting->is_doubtful || !tensor->ever_used[true] || tensor->ever_used[false];
+    return !sighting->is_doubtful || !tensor->is_operand;
 }
 
 /* A weight may come back soon within a pass, as when rows are taken in chunks. */
@@ -121,6 +121,7 @@ struct naming pass_see(struct pass *pass, const struct sighting *sighting)
     trace_id layer = layer_choose(pass, sighting, chosen, count);
     pass->layers_used += layer != pass->last_layer || !pass->layers_used;
     pass->last_layer = layer;
+    pass->in_block = layer_block_length(chosen[0]->layer);
     for (int i = 0; i < PROBE_FINDS && sighting->tensors[i]; i++) {
         struct tensor *tensor = sighting->tensors[i];
         if (layer_is_among(tensor, chosen, count) ||

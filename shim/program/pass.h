@@ -12,6 +12,7 @@ struct pass {
     uint64_t serial;
     uint64_t layers_used;
     trace_id last_layer;
+    bool in_block;         /* that layer is */
     struct tensor *opener; /* the first weight */
     bool opener_is_operand;
 

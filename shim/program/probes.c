@@ -10,7 +10,6 @@
 #include <sched.h>
 
 #define MAX_PROBES (1u << 16)
-#define MAX_POINTERS 64
 #define LARGE_UPLOAD_BYTES 4096
 #define RECENT_UPLOADS 64
 #define READ_PATIENCE_NS 100000000
@@ -115,8 +114,8 @@ static bool reads_finish(const struct device *device)
 /* The next of these overwrites the sample. Null if it cannot be read. */
 static const uint8_t *sample_read(const struct device *device, uint64_t address)
 {
-    return read_queue(device, MAX_POINTERS, address) && reads_finish(device)
-               ? slot_at(device, MAX_POINTERS)
+    return read_queue(device, PROBE_POINTERS, address) && reads_finish(device)
+               ? slot_at(device, PROBE_POINTERS)
                : NULL;
 }
 
@@ -225,10 +224,10 @@ struct finds probes_find(const struct device *device, const uint64_t *words, siz
     probes.checkpoints = weights_checkpoints();
 
     bool may_read = reads_possible(device);
-    struct probe *seen[MAX_POINTERS], *due[MAX_POINTERS];
+    struct probe *seen[PROBE_POINTERS], *due[PROBE_POINTERS];
     struct finds finds = {0};
     size_t seen_count = 0;
-    for (size_t i = 0; i < word_count && seen_count < MAX_POINTERS; i++) {
+    for (size_t i = 0; i < word_count && seen_count < PROBE_POINTERS; i++) {
         const struct allocation *allocation = allocations_find(words[i]);
         if (!allocation || allocation->kind == MEMORY_HOST || allocation->kind == MEMORY_OPAQUE ||
             allocation->address + allocation->bytes - words[i] < WEIGHT_SAMPLE_BYTES)

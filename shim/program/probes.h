@@ -5,6 +5,7 @@
 #include "shim/driver/device.h"
 #include "shim/program/weights.h"
 
+#define PROBE_POINTERS 64
 #define PROBE_FINDS 4
 
 struct finds {

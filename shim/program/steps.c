@@ -12,9 +12,11 @@
 #define LANES 16
 #define GUESSES 1024
 /* Launches with no weight after which a step may end as a loop does. A model that has come round
- * before is given longer than one that was only loaded. */
+ * before is given longer than one that was only loaded, and longest in mid-pass, where a compiler
+ * may be tuning a kernel. */
 #define DROUGHT_AFTER_LOADING 256
 #define DROUGHT_IN_A_MODEL 4096
+#define DROUGHT_IN_A_BLOCK 65536
 
 /* One thread's steps. */
 struct lane {
@@ -23,8 +25,14 @@ struct lane {
     struct cue opening;
     const struct tensor *previous_opener;
     uint64_t drought;
+    bool has_new_code;
     struct pass pass;
     struct loop loop;
+};
+
+struct shape_run {
+    uint64_t key;
+    bool settled; /* one of its steps ran no new code */
 };
 
 /* What the last step to open in some shape turned out to be. */
@@ -101,15 +109,21 @@ bool steps_weight_returns(const struct sighting *sighting)
     return pass_is_over(lane ? &lane->pass : &(struct pass){0}, sighting);
 }
 
+static uint64_t drought_limit(const struct lane *lane)
+{
+    const struct pass *pass = &lane->pass;
+    if (pass->tokens && pass->in_block)
+        return DROUGHT_IN_A_BLOCK;
+    return pass->opener == lane->previous_opener ? DROUGHT_IN_A_MODEL : DROUGHT_AFTER_LOADING;
+}
+
 bool steps_loop_returns(const struct cue *cue)
 {
     const struct lane *lane = lane_current();
-    bool is_model = lane->pass.opener == lane->previous_opener;
-    bool follows_weights =
-        lane->pass.layers_used > (cue->has_weights ? 1 : 0) &&
-        (cue->has_weights || lane->thread != gate_thread() ||
-         lane->drought < (is_model ? DROUGHT_IN_A_MODEL : DROUGHT_AFTER_LOADING));
-    return !follows_weights && loop_returns(&lane->loop, cue);
+    bool dried_up =
+        !cue->has_weights && lane->thread == gate_thread() && lane->drought >= drought_limit(lane);
+    return (lane->pass.layers_used <= (cue->has_weights ? 1 : 0) || dried_up) &&
+           loop_returns(&lane->loop, cue);
 }
 
 /* A program with its own product kernels gives no count of tokens. If its first kernel runs on
@@ -129,11 +143,15 @@ static void step_end(struct lane *lane)
         kind_set(lane, kind_settle(&lane->pass, step->kind), step->tokens);
     else if (step->index)
         kind_set_by_grid(lane);
+    struct shape_run *run = table_get(&steps.shapes_run, shape_key(step), sizeof *run);
+    if (run) {
+        run->settled |= !lane->has_new_code;
+        step->warm &= run->settled;
+    }
     recorder_add(&(struct trace_record){.tag = TRACE_STEP, .step = *step});
     struct step_group *group = group_of(step);
     if (group)
         group->ended++;
-    table_get(&steps.shapes_run, shape_key(step), sizeof(uint64_t));
     steps.guesses[lane->opening.shape % GUESSES] =
         (struct guess){lane->opening.shape, step->shape, step->kind};
 }
@@ -173,6 +191,7 @@ void steps_begin(const struct cue *cue)
     lane->previous_opener = lane->pass.opener;
     lane->current = (struct trace_step){.index = ++steps.last_index, .thread = gate_thread()};
     lane->opening = *cue;
+    lane->has_new_code = false;
     pass_restart(&lane->pass);
     loop_restart(&lane->loop);
     steps.latest = lane;
@@ -216,6 +235,11 @@ struct naming steps_see_weights(const struct sighting *sighting)
 bool steps_just_used(const struct tensor *tensor)
 {
     return pass_just_used(&lane_current()->pass, tensor);
+}
+
+void steps_see_new_code(void)
+{
+    lane_current()->has_new_code = true;
 }
 
 void steps_see_wait(void)

@@ -35,6 +35,9 @@ struct naming steps_see_weights(const struct sighting *sighting);
 /* Whether it is one of the last two layers that the current step has used. */
 bool steps_just_used(const struct tensor *tensor);
 
+/* A kernel or graph runs for the first time. Warm-up lasts until a step has none that does. */
+void steps_see_new_code(void);
+
 void steps_see_wait(void);
 
 /* A pause holds up every thread's step. */

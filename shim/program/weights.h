@@ -19,9 +19,10 @@ struct tensor {
     struct tensor *follower; /* the matrix of the same block that lies straight after it */
     bool pointed_at;         /* by a launch, and not only found as a follower */
 
-    /* What the passes have shown. The pairs are for plain use, and for a library's product. */
-    bool ever_used[2], opens_a_pass[2];
-    bool selects_rows; /* it has been applied to just the last token of each sequence */
+    /* What the passes have shown. */
+    bool is_operand;      /* of a library's product */
+    bool opens_a_pass[2]; /* in plain use, and as such an operand */
+    bool selects_rows;    /* it has been applied to just the last token of each sequence */
 
     trace_id layer_id;
     char layer[]; /* its name, less .weight or .bias */

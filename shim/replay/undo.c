@@ -138,7 +138,7 @@ CUresult undo_rewind(const struct undo *undo)
 
 CUresult undo_advance(const struct undo *undo)
 {
-    return pages_save(undo, PAGES_WATCHED, PAGE_BEFORE, true);
+    return pages_save(undo, PAGES_SAVED, PAGE_BEFORE, true);
 }
 
 /* Others may write to shared memory at any time, so only what is private is compared. */

@@ -13,7 +13,7 @@
 struct replay {
     uint64_t deadline_ns;
     size_t next;  /* the first launch not yet run again */
-    bool strayed; /* unsaved memory changed on the way */
+    bool strayed; /* unsaved memory changed on the way, and may be changed back unseen */
 };
 
 static PROCESS_STATE struct {
@@ -127,7 +127,7 @@ static CUresult launch_replay(struct replay *replay, size_t index)
         return result;
     replay->strayed |= strayed;
 
-    if (strayed)
+    if (replay->strayed)
         launches_skip(index, index + 1, UNDO_UNSAVED);
     else if (clock_ns() + ran * window.job->runs > replay->deadline_ns)
         launches_skip(index, index + 1, PAUSE_TOO_LONG);

@@ -129,9 +129,8 @@ class Run:
     def report(self, *options):
         self.wait()
         if options not in self.reports:
-            traces = list(self.folder.glob("*.kst"))
-            assert len(traces) == 1, f"expected one trace, found {traces}\n{self}"
-            command = [BUILD / "kshim", "report", *traces, "--json", *options]
+            # A helper process, such as a compiler's, may leave a trace of its own beside this.
+            command = [BUILD / "kshim", "report", self.folder / "trace.kst", "--json", *options]
             done = subprocess.run(
                 command, capture_output=True, text=True, timeout=REPORT_SECONDS, check=False
             )

@@ -28,9 +28,10 @@ set_source_files_properties(scenarios/gpu.c PROPERTIES OBJECT_DEPENDS ${cubin}
                             COMPILE_DEFINITIONS SCENARIO_CUBIN="${cubin}")
 add_library(scenario OBJECT scenarios/scenario.c)
 
-set(sources gpu.c graphs.c kernels.c launches.c libraries.c memory.c model.c processes.c streams.c)
+set(sources gpu.c graphs.c kernels.c launches.c libraries.c memory.c model.c nvtx.c
+            processes.c streams.c transformer.c)
 list(TRANSFORM sources PREPEND scenarios/)
-add_executable(linked ${sources})
+add_executable(linked ${sources} checkpoint_writer.c)
 target_link_libraries(linked PRIVATE scenario standin_cuda)
 add_dependencies(linked standin_cupti standin_not_cupti interposer thrower multiplier
                  older_multiplier)
@@ -63,10 +64,16 @@ target_compile_definitions(
   STANDIN_FOLDER="$<TARGET_FILE_DIR:standin_cuda>" SANITIZER_RUNTIME="${sanitizer_runtime}"
   NM="${CMAKE_NM}" READELF="${CMAKE_READELF}")
 
-foreach(group arguments capture children cublas graphs handles loader memory processes settings
-              state steps symbols threads versions waiting)
+foreach(group arguments capture checkpoints children cublas graphs handles loader memory names nvtx
+              passes processes settings state steps symbols threads versions waiting)
   add_executable(host_${group} test_${group}.c)
   target_link_libraries(host_${group} PRIVATE host_harness)
   add_dependencies(host_${group} kshim_shim unoptimized_shim linked unlinked)
   add_test(NAME host_${group} COMMAND host_${group})
 endforeach()
+
+# The checkpoint readers are also tested on their own, on many damaged files.
+set(readers checkpoint.c gguf.c safetensors.c)
+list(TRANSFORM readers PREPEND ${PROJECT_SOURCE_DIR}/shim/program/)
+target_sources(host_checkpoints PRIVATE checkpoint_writer.c ${readers})
+target_link_libraries(host_checkpoints PRIVATE ${KSHIM_STATIC_yaml})

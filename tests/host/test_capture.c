@@ -15,7 +15,7 @@ TEST(a_captured_launch_counts_only_when_its_graph_runs)
 {
     const struct run *run = run_both(CACHE "KSHIM_AT=all linked capture");
     assert_counted(trace_of(run), 4);
-    assert_refused(run, "increment", "graph");
+    assert_replayed(run, "increment");
 }
 
 TEST(another_threads_launch_is_not_examined_during_a_capture)
@@ -30,13 +30,17 @@ TEST(another_threads_launch_is_not_examined_during_a_capture)
     }
 }
 
-TEST(no_product_is_checked_during_a_capture)
+TEST(no_product_is_checked_during_a_capture_but_its_graph_is_later)
 {
     const struct trace *trace = trace_of(run_both("KSHIM_SHADOW=1 linked captured_product"));
     assert_counted(trace, 4);
-    assert_int_equal(trace_count(trace, TRACE_CHECK), 0);
     assert_true(trace_skipped(trace, TRACE_SHADOW, "captured"));
-    assert_true(trace_skipped(trace, TRACE_SHADOW, "graph"));
+    assert_int_equal(trace_count(trace, TRACE_CHECK), 1);
+    FOR_RECORDS (record, trace, TRACE_LAUNCH)
+        if (record->launch.kind == TRACE_KERNEL)
+            assert_int_equal(record->launch.call ==
+                                 trace_next(trace, NULL, TRACE_CHECK)->check.call,
+                             record->launch.graph != 0);
 }
 
 TEST(weights_are_not_read_during_a_capture)

@@ -44,7 +44,51 @@ TEST(a_disabled_node_is_not_counted)
     assert_second_node("linked graph_changed disabled", 0);
 }
 
-TEST(nodes_are_not_replayed)
+TEST(nodes_are_replayed_from_the_state_that_they_met)
 {
-    assert_refused(run_both(CACHE "linked graph"), "increment", "graph");
+    const struct run *run = run_both(CACHE "KSHIM_AT=all linked graph");
+    assert_replayed(run, "triple");
+    assert_int_equal(measure_of(run, "triple", ".largest_input"), 13);
+    assert_string_equal(run->err, "");
+}
+
+/* A stale mirror would give other bits than the real run, and kshim would say so. */
+TEST(a_replay_follows_every_update)
+{
+    static const char *const commands[] = {CACHE "KSHIM_AT=all linked graph_changed whole",
+                                           CACHE "KSHIM_AT=all linked graph_changed node",
+                                           CACHE "KSHIM_AT=all linked graph_changed disabled",
+                                           CACHE "KSHIM_AT=all linked graph_refilled"};
+    for (size_t i = 0; i < COUNT(commands); i++) {
+        const struct run *run = run_both(commands[i]);
+        assert_replayed(run, "increment");
+        assert_string_equal(run->err, "");
+    }
+}
+
+TEST(kernels_that_may_run_side_by_side_are_not_replayed)
+{
+    assert_refused(run_both(CACHE "linked graph_unordered"), "increment", "side by side");
+}
+
+TEST(one_node_that_may_not_be_replayed_stops_them_all)
+{
+    assert_refused(run_both(CACHE "linked graph_with_collective"), "increment", "collective");
+}
+
+TEST(a_product_keeps_its_meaning_in_a_copy_of_its_graph)
+{
+    const struct trace *trace = trace_of(run_both("KSHIM_SHADOW=1 linked graph_product cloned"));
+    assert_int_equal(trace_count(trace, TRACE_CHECK), 2);
+    FOR_RECORDS (record, trace, TRACE_CHECK) {
+        assert_true(record->check.reference_squares > 0);
+        assert_int_equal(record->check.unequal, 0);
+    }
+}
+
+TEST(but_not_once_a_part_of_it_is_switched_off)
+{
+    const struct trace *trace = trace_of(run_both("KSHIM_SHADOW=1 linked graph_product disabled"));
+    assert_true(trace_skipped(trace, TRACE_SHADOW, "changed after they were captured"));
+    assert_int_equal(trace_count(trace, TRACE_CHECK), 1);
 }

@@ -142,7 +142,12 @@ TEST(a_checkpoint_that_was_closed_has_to_be_given)
     assert_named(run_both("KSHIM_WEIGHTS=. linked model unmapped"), LAYERS);
 }
 
-TEST(weights_that_start_alike_get_no_name)
+TEST(weights_that_start_alike_are_told_apart_by_their_ends)
+{
+    assert_named(run_both("linked model alike"), LAYERS);
+}
+
+TEST(equal_weights_get_no_name)
 {
     assert_named(run_both("linked model twins"), 1);
 }

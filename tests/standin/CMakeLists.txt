@@ -23,11 +23,22 @@ file(CONFIGURE OUTPUT empty.c CONTENT "int not_cupti;\n")
 standin_library(standin_not_cupti cupti ${cuda_major} ${CMAKE_CURRENT_BINARY_DIR}/empty.c)
 set_target_properties(standin_not_cupti PROPERTIES LIBRARY_OUTPUT_DIRECTORY not_cupti)
 
+set(cubin ${CMAKE_CURRENT_BINARY_DIR}/cublas.cubin)
+add_custom_command(
+  OUTPUT ${cubin}
+  COMMAND ${KSHIM_NVCC} -cubin -arch=sm_80 -o ${cubin} ${CMAKE_CURRENT_SOURCE_DIR}/cublas.cu
+  DEPENDS cublas.cu
+  VERBATIM)
+add_custom_target(standin_cublas_cubin DEPENDS ${cubin})
+set_source_files_properties(cublas.c PROPERTIES OBJECT_DEPENDS ${cubin}
+                            COMPILE_DEFINITIONS CUBLAS_CUBIN="${cubin}")
+
 math(EXPR older_major "${cuda_major} - 1")
 standin_library(standin_cublas cublas ${cuda_major} cublas.c)
 standin_library(standin_older_cublas cublas ${older_major} cublas.c)
 set_target_properties(standin_older_cublas PROPERTIES LIBRARY_OUTPUT_DIRECTORY older)
 foreach(target standin_cublas standin_older_cublas)
+  add_dependencies(${target} standin_cublas_cubin)
   target_link_libraries(${target} PRIVATE standin_cuda)
   target_link_options(${target} PRIVATE -Wl,--default-symver)
 endforeach()

@@ -4,6 +4,12 @@
 
 #include <cublas_v2.h>
 
+__asm__(".pushsection .rodata\n"
+        ".balign 8\n"
+        "cublas_cubin: .incbin \"" CUBLAS_CUBIN "\"\n"
+        ".popsection");
+extern const char cublas_cubin[] __attribute__((visibility("hidden")));
+
 struct cublasContext {
     CUfunction scale, accumulate;
     CUstream stream;
@@ -53,7 +59,7 @@ cublasStatus_t cublasCreate_v2(cublasHandle_t *handle)
     static const struct standin_code code = {.kernels = kernels};
     CUmodule module;
     standin_define(&code);
-    if (cuModuleLoadData(&module, "not a cubin") ||
+    if (cuModuleLoadData(&module, cublas_cubin) ||
         cuModuleGetFunction(&only_handle.scale, module, kernels[0].name) ||
         cuModuleGetFunction(&only_handle.accumulate, module, kernels[1].name))
         return CUBLAS_STATUS_NOT_INITIALIZED;

@@ -9,6 +9,7 @@ static struct script {
     struct encoder *encoder;
     struct index strings;
     uint64_t launches, step;
+    trace_id ranges;
     trace_id first_name; /* in the current step */
 } script;
 
@@ -42,7 +43,8 @@ uint64_t script_launch(const struct scripted_launch *launch)
     uint64_t id = ++script.launches;
     trace_id name = script_string(launch->name), layer = script_string(launch->layer);
     ADD(TRACE_LAUNCH, .launch = {id, script.step, launch->call, .kind = launch->kind, .name = name,
-                                 .layer = layer, .named_by = layer != 0, .stack = launch->stack});
+                                 .layer = layer, .named_by = (layer != 0) + launch->open_ended,
+                                 .stack = launch->stack, .range = launch->range});
     if (!script.first_name)
         script.first_name = name;
     if (launch->end)
@@ -50,12 +52,25 @@ uint64_t script_launch(const struct scripted_launch *launch)
     return id;
 }
 
+trace_id script_range(trace_id parent, const char *text)
+{
+    trace_id name = script_string(text);
+    ADD(TRACE_RANGE, .range = {++script.ranges, parent, name});
+    return script.ranges;
+}
+
 void script_step(uint32_t kind, unsigned flags)
+{
+    script_step_of(kind, flags, 0);
+}
+
+void script_step_of(uint32_t kind, unsigned flags, uint64_t tokens)
 {
     trace_id variant = kind == TRACE_OTHER ? script.first_name : 0;
     script.first_name = 0;
-    ADD(TRACE_STEP, .step = {script.step++, kind, variant, .warm = flags & WARM,
-                             .examined = flags & EXAMINED, .last = flags & LAST});
+    ADD(TRACE_STEP,
+        .step = {script.step++, kind, variant, tokens, .shape = tokens, .warm = flags & WARM,
+                 .examined = flags & EXAMINED, .last = flags & LAST});
 }
 
 void script_sample(uint64_t launch, uint32_t cache, uint64_t duration_ns)

@@ -15,7 +15,8 @@ struct scripted_launch {
     const char *layer;
     uint64_t call;
     uint32_t kind;
-    trace_id stack;
+    trace_id stack, range;
+    bool open_ended;
 };
 
 enum step_flags {
@@ -31,8 +32,11 @@ void script_add(const struct trace_record *record);
 trace_id script_string(const char *text);
 /* Returns its id. */
 uint64_t script_launch(const struct scripted_launch *launch);
+/* Defines a range, and returns its id. */
+trace_id script_range(trace_id parent, const char *text);
 /* Ends the current step. The first is step 0. */
 void script_step(uint32_t kind, unsigned flags);
+void script_step_of(uint32_t kind, unsigned flags, uint64_t tokens);
 void script_sample(uint64_t launch, uint32_t cache, uint64_t duration_ns);
 /* Ends a frame, and returns the size of the file. */
 size_t script_flush(void);

@@ -37,7 +37,7 @@ static const struct trace_record every_record[] = {
     {TRACE_END, .end = {0}},
 };
 
-/* `every_record` as release 0.1.0 wrote it. These bytes never change: users have such files. */
+/* `every_record` as a version 1 file. These bytes never change. */
 static const uint8_t version_1[] = {
     0x89, 0x4b, 0x53, 0x48, 0x49, 0x4d, 0x0d, 0x0a, 0x01, 0x00, 0x00, 0x00, 0x2f, 0x01, 0x00, 0x00,
     0xaf, 0xe2, 0xd9, 0x63, 0x9a, 0x6e, 0x6f, 0xc3, 0x28, 0xb5, 0x2f, 0xfd, 0x60, 0x58, 0x00, 0x2d,
@@ -102,6 +102,26 @@ static void every_record_survives_the_writer(UNUSED_STATE)
     trace_writer_finish(writer);
     trace_writer_free(writer);
     assert_holds_every_record("t.kst");
+}
+
+/* What a file like `version_1` lacks, and so reads as zero. */
+static void later_fields_survive_too(UNUSED_STATE)
+{
+    static const struct trace_record records[] = {
+        {TRACE_STRING, .string = {1, "one"}},
+        {TRACE_RANGE, .range = {2, 3, 1}},
+        {TRACE_WEIGHT, .weight = {1, 1, true}},
+        {TRACE_LAUNCH, .launch = {.id = 1, .range = 2}},
+        {TRACE_STEP, .step = {.shape = 1ULL << 40, .thread = 7}},
+    };
+    script_begin("t.kst");
+    for (size_t i = 0; i < COUNT(records); i++)
+        script_add(&records[i]);
+    script_end();
+    struct trace_reader *reader = trace_reader_open("t.kst");
+    for (size_t i = 0; i < COUNT(records); i++)
+        assert_records_equal(trace_reader_next(reader), &records[i]);
+    trace_reader_close(reader);
 }
 
 static void version_1_is_still_read(UNUSED_STATE)
@@ -197,6 +217,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         TEST(every_record_survives_the_writer),
+        TEST(later_fields_survive_too),
         TEST(version_1_is_still_read),
         TEST(columns_keep_any_value),
         TEST(a_step_never_precedes_its_launches),

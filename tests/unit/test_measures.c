@@ -102,7 +102,7 @@ static void samples_from_an_untimed_kind_are_shown_apart(UNUSED_STATE)
     script_step(TRACE_DECODE, WARM);
     script_end();
     const char *table = kshim("report t.kst").out;
-    assert_contains(table, "10 ns 100.0%       -");
+    assert_contains(table, "10 ns    0 ns 100.0%       -");
     assert_contains(table, "    -      -   70 ns");
 }
 

@@ -24,6 +24,7 @@ struct work {
 struct timeline {
     struct work spans[MAX_STEPS], work[MAX_WORK];
     size_t span_count, work_count;
+    uint64_t carried_from; /* where the last step ended, if that was timed */
 };
 
 struct tally {
@@ -51,9 +52,13 @@ static void step_draw(struct timeline *timeline, uint64_t *seed, uint64_t index)
         if (timed)
             timeline->work[timeline->work_count++] = work;
     }
+    bool decodes = random_next(seed) % 2;
+    if (decodes && timeline->carried_from && timeline->carried_from < span.start)
+        span.start = timeline->carried_from;
+    timeline->carried_from = timed ? span.end : 0;
     if (timed)
         timeline->spans[timeline->span_count++] = span;
-    script_step(random_next(seed) % 2 ? TRACE_DECODE : TRACE_PREFILL, timed ? WARM : EXAMINED);
+    script_step(decodes ? TRACE_DECODE : TRACE_PREFILL, timed ? WARM : EXAMINED);
 }
 
 static struct timeline timeline_draw(uint64_t seed)
@@ -113,7 +118,7 @@ static void accounting_matches_a_brute_force_count(UNUSED_STATE)
         struct timeline timeline = timeline_draw(seed);
         struct tally tally = timeline_tally(&timeline);
         struct summary summary;
-        summary_init(&summary, BY_LAYER, &(struct step_selector){0}, NAMED_BY_NONE);
+        summary_init(&summary, BY_LAYER, &(struct step_selector){0}, NAMED_BY_CHECKPOINT);
         summary_add(&summary, "t.kst");
         uint64_t total = summary.idle_ns;
         for (size_t row = 0; row < ROWS; row++) {
@@ -122,6 +127,10 @@ static void accounting_matches_a_brute_force_count(UNUSED_STATE)
                 fail_msg("seed %d: row %zu is not %f", (int)seed, row, tally.rows[row]);
             total += time_ns;
         }
+        uint64_t laid_ns = 0;
+        VECTOR_EACH(row, summary.layers.rows)
+        laid_ns += row_total(row).idle_ns;
+        assert_int_equal(laid_ns, tally.idle);
         assert_int_equal(summary.idle_ns, tally.idle);
         assert_int_equal(summary.busy_ns + summary.idle_ns, tally.wall);
         assert_int_equal(total, tally.wall);
@@ -132,7 +141,9 @@ static void accounting_matches_a_brute_force_count(UNUSED_STATE)
 /* Well formed, but with no regard for sense. */
 static void nonsense_add(uint64_t *seed)
 {
-    struct trace_record record = {.tag = 1 + random_next(seed) % TRACE_TOTALS};
+    struct trace_record record = {.tag = 1 + random_next(seed) % (TRACE_TAG_LIMIT - 1)};
+    if (record.tag == TRACE_END)
+        record.tag = TRACE_LAUNCH;
     if (record.tag >= TRACE_STRING && record.tag <= TRACE_STACK)
         record.tag = record.tag == TRACE_STACK ? TRACE_TIME : TRACE_LAUNCH;
     const struct layout *layout = layout_find(record.tag);
@@ -164,14 +175,15 @@ static void nonsense_still_gives_a_report(UNUSED_STATE)
 {
     for (uint64_t round = 0, seed = 1; round < 400; round++) {
         script_begin("t.kst");
-        script_string("");
+        script_string(round % 2 ? "" : "a.0.b");
         script_string("_Z1fIiEvT_");
-        script_string("\x1b\xff");
+        script_string(round % 7 ? "\x1b\xff" : "a.1..");
         ADD(TRACE_STACK, .stack = {1, 1, &(struct trace_frame){0, round}});
         for (uint64_t left = round % 100; left; left--)
             nonsense_add(&seed);
         script_end();
-        struct report_options options = {.by = round % 4, .at.choice = round % 3 == 0};
+        struct report_options options = {
+            .by = round % 5, .source = round / 5 % 4, .at.choice = round % 3 == 0};
         assert_int_equal(report_into_file(&options), 0);
         assert_contains(file_read("out", NULL), "Next: ");
         options.json = true;

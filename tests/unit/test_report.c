@@ -9,7 +9,7 @@ static void rows_and_idle_make_the_wall(UNUSED_STATE)
     ADD(TRACE_MEMORY, .memory = {.bytes = 64});
     ADD(TRACE_MEMORY, .memory = {.bytes = 64, .freed = true});
     script_step(TRACE_STARTUP, COLD);
-    for (uint64_t at = 1000; at <= 2000; at += 1000) {
+    for (uint64_t at = 1000; at <= 1115; at += 115) {
         LAUNCH(NULL, at, at + 5, .kind = TRACE_MEMSET);
         LAUNCH("gemm", at + 10, at + 60, "q_proj");
         LAUNCH("_Z4normPf", at + 70, at + 100);
@@ -139,9 +139,9 @@ static void the_table_shows_one_mean_step(UNUSED_STATE)
     process_write("a.kst", 50, "first");
     const char *table = kshim("report a.kst").out;
     assert_contains(table, "server (pid 50), H100\n");
-    assert_contains(table, "     1    30 ns  60.0%       -       -        -\nidle ");
-    assert_contains(table, "    10 ns  20.0%\ntotal ");
-    assert_contains(table, "     2    50 ns 100.0%\n");
+    assert_contains(table,
+                    "     1   30 ns   10 ns  80.0%       -       -        -\n(in no layer) ");
+    assert_contains(table, "     2   40 ns   10 ns 100.0%");
     assert_contains(table, "Note: no libunwind\nNext: kshim report a.kst --by kernel\n");
     assert_contains(kshim("report a.kst --by step").out, "2     50 ns     10 ns  timed\n");
 }

@@ -9,7 +9,7 @@ static void steps_write(const char *words)
     script_begin("t.kst");
     for (uint64_t index = 0; rest; index++) {
         const char *word = strsep(&rest, " ");
-        LAUNCH("kernel", 100 * index + 1, 100 * index + 11, .call = index + 1);
+        LAUNCH("kernel", 10 * index + 1, 10 * index + 11, .call = index + 1);
         if (strchr(word, 'm'))
             LAUNCH("kernel");
         if (strchr(word, 'c'))

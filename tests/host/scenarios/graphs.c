@@ -142,3 +142,56 @@ SCENARIO(graph_changed)
     graph_change(exec, nodes[1]);
     graph_finish(exec, graph);
 }
+
+SCENARIO(graph_refilled)
+{
+    buffers_make();
+    capture_begin();
+    CHECK(cuMemsetD32Async(x, 7, WORDS, stream));
+    launch("increment", x, WORDS, stream);
+    CUgraph graph = capture_end();
+    CUgraphExec exec = instantiate(graph);
+    CUgraphNode fill;
+    CHECK(cuGraphGetNodes(graph, &fill, &(size_t){1}));
+    CHECK(cuGraphExecMemsetNodeSetParams(
+        exec, fill, &(CUDA_MEMSET_NODE_PARAMS){x, 0, 9, sizeof(unsigned), WORDS, 1}, context));
+    graph_finish(exec, graph);
+}
+
+SCENARIO(graph_unordered)
+{
+    buffers_make();
+    CUgraph graph = graph_of("increment", "reader");
+    CUgraphNode nodes[2];
+    CHECK(cuGraphGetNodes(graph, nodes, &(size_t){COUNT(nodes)}));
+    CHECK(cuGraphRemoveDependencies_v2(graph, &nodes[0], &nodes[1], NULL, 1));
+    graph_finish(instantiate(graph), graph);
+}
+
+SCENARIO(graph_with_collective)
+{
+    buffers_make();
+    CUgraph graph = graph_of("increment", "ncclDevKernel_AllReduce");
+    graph_finish(instantiate(graph), graph);
+}
+
+/* The same product twice over, each of two kernels. */
+SCENARIO(graph_product)
+{
+    buffers_make();
+    multiply_function *multiply = multiplier_open("libmultiplier.so");
+    CHECK(cuMemsetD32Async(y, 0x3f800000, WORDS, stream));
+    capture_begin();
+    for (int i = 0; i < 2; i++)
+        CHECK(multiply(4, 4, 4, y, y, x, stream));
+    CUgraph graph = capture_end(), original = graph;
+    if (variant_is("cloned")) {
+        CHECK(cuGraphClone(&graph, original));
+        CHECK(cuGraphDestroy(original));
+    }
+    CUgraphExec exec = instantiate(graph);
+    CUgraphNode nodes[4];
+    CHECK(cuGraphGetNodes(graph, nodes, &(size_t){COUNT(nodes)}));
+    CHECK(cuGraphNodeSetEnabled(exec, nodes[3], !variant_is("disabled")));
+    graph_finish(exec, graph);
+}

@@ -25,14 +25,14 @@ SCENARIO(loop)
     show("x", x, WORDS);
 }
 
-/* Exact in bf16, so that a cast is a shift. With "twins", the last two layers start alike. */
+/* Exact in bf16, so that a cast is a shift. The last two layers may start alike, or be twins. */
 static void weights_fill(float weights[LAYERS][ELEMENTS])
 {
     for (int layer = 0; layer < LAYERS; layer++)
         for (int i = 0; i < ELEMENTS; i++)
             weights[layer][i] = (float)((layer * 37 + i) % 128) / 64;
-    if (variant_is("twins"))
-        memcpy(weights[2], weights[1], sizeof weights[1] / 2);
+    if (variant_is("alike") || variant_is("twins"))
+        memcpy(weights[2], weights[1], sizeof weights[1] / (variant_is("alike") ? 2 : 1));
 }
 
 static size_t header_write(char *header, size_t size)

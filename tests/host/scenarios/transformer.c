@@ -1,0 +1,139 @@
+/* A model with an embedding, two blocks of q, k and v, and an output layer. Its variants store and
+ * load the weights in the ways that servers do. The checkpoint is named in the arguments. */
+#include "tests/host/checkpoint_writer.h"
+#include "tests/host/scenarios/gpu.h"
+
+#include <pthread.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#define SIDE 16UL
+#define MATRIX_BYTES (SIDE * SIDE * sizeof(float))
+#define BLOCKS 2
+#define PARTS 3
+#define HEAD (1 + BLOCKS * PARTS)
+#define MOST_TOKENS 128
+#define PASSES 3
+
+static float values[HEAD + 1][SIDE * SIDE];
+static CUdeviceptr weights[HEAD + 1], in, out;
+static multiply_function *multiply;
+static pthread_barrier_t lockstep;
+
+static void checkpoint_store(void)
+{
+    struct stored stored[HEAD + 1] = {{.name = "embed.weight"}, [HEAD] = {.name = "head.weight"}};
+    for (int i = 0; i <= HEAD; i++) {
+        int seed = i == HEAD && (variant_is("tied") || variant_is("copied")) ? 0 : i;
+        for (size_t k = 0; k < SIDE * SIDE; k++)
+            values[i][k] = (float)seed + (float)k / 256;
+        if (i && i < HEAD)
+            snprintf(stored[i].name, sizeof stored[i].name, "layers.%d.attn.%c.weight",
+                     (i - 1) / PARTS, "qkv"[(i - 1) % PARTS]);
+        stored[i].rows = stored[i].columns = SIDE;
+        stored[i].values = values[i];
+    }
+    size_t count = variant_is("tied") ? HEAD : HEAD + 1;
+    REQUIRE(checkpoint_write("m.safetensors", stored, count) &&
+            checkpoint_write("m.gguf", stored, count) &&
+            checkpoint_write("m-00001-of-00002.gguf", stored, 2) &&
+            checkpoint_write("m-00002-of-00002.gguf", stored + 2, count - 2));
+    if (variant_is("cut"))
+        CHECK(truncate("m.gguf", 200));
+}
+
+/* All in one buffer, with gaps unless they are fused. Shuffled, each block has q's start only. */
+static void model_load(void)
+{
+    checkpoint_store();
+    gpu_start();
+    multiply = multiplier_open("libmultiplier.so");
+    size_t pitch = variant_is("fused") || variant_is("shuffled") ? MATRIX_BYTES : 2 * MATRIX_BYTES;
+    CUdeviceptr buffer = buffer_new(COUNT(weights) * pitch);
+    for (int i = 0; i <= HEAD; i++) {
+        if (variant_is("shuffled") && i % PARTS == 1 && i < HEAD)
+            memset(values[i] + SIDE, 0, MATRIX_BYTES - SIDE * sizeof(float));
+        CHECK(cuMemcpyHtoD(weights[i] = buffer + i * pitch, values[i], MATRIX_BYTES));
+    }
+    if (variant_is("tied"))
+        weights[HEAD] = weights[0];
+    in = buffer_new(sizeof(float) * MOST_TOKENS * SIDE);
+    out = buffer_new(sizeof(float) * MOST_TOKENS * SIDE * PARTS);
+}
+
+static void forward(int tokens, int sequences)
+{
+    int step = variant_is("fused") || variant_is("shuffled") ? PARTS : 1;
+    launch("reader", weights[0], 1, NULL);
+    for (int i = 1; i < HEAD; i += step) {
+        if (variant_is("own_kernels"))
+            launch("reader", weights[i], 1, NULL);
+        else
+            CHECK(multiply((int)SIDE * step, tokens, SIDE, weights[i], in, out, NULL));
+    }
+    CHECK(multiply(SIDE, sequences, SIDE, weights[HEAD], in, out, NULL));
+}
+
+SCENARIO(transformer)
+{
+    model_load();
+    for (int pass = 0; pass < PASSES; pass++)
+        forward(1, 1);
+    for (int turn = 0; variant_is("then_a_loop") && turn < 5000; turn++) {
+        launch("increment", in, 1, NULL);
+        CHECK(cuCtxSynchronize());
+    }
+    show("in", in, 1);
+}
+
+/* Tokens and sequences. Without "selects", the output layer gets every token. */
+SCENARIO(batches)
+{
+    static const int selecting[][2] = {{37, 3}, {3, 3}, {3, 3}, {9, 9}, {128, 1}, {64, 1}, {50, 1}};
+    static const int plain[] = {12, 3, 3, 4, 4, 128, 64, 50};
+    model_load();
+    for (size_t i = 0; variant_is("selects") && i < COUNT(selecting); i++)
+        forward(selecting[i][0], selecting[i][1]);
+    for (size_t i = 0; !variant_is("selects") && i < COUNT(plain); i++)
+        forward(plain[i], plain[i]);
+    show("in", in, 1);
+}
+
+/* As ggml has it: no library, and a first kernel with a block for each token. */
+SCENARIO(rows_in_grid)
+{
+    static const unsigned rows[] = {7, 1, 1, 9, 1};
+    model_load();
+    for (size_t pass = 0; pass < COUNT(rows); pass++)
+        for (int i = 1; i <= HEAD; i++)
+            CHECK(cuLaunchKernel(function_named("reader"), rows[pass], 1, 1, 1, 1, 1, 0, NULL,
+                                 (void *[]){&weights[i], &(unsigned){1}}, NULL));
+    show("in", in, 1);
+}
+
+static void *worker_main(void *stream)
+{
+    CHECK(cuCtxSetCurrent(context));
+    for (int i = 0; i < PASSES * (HEAD + 1); i++) {
+        launch("reader", weights[i % (HEAD + 1)], 1, stream);
+        if (!variant_is("short_lived"))
+            pthread_barrier_wait(&lockstep);
+    }
+    return NULL;
+}
+
+/* Two threads run the same weights in step with each other, or many come and go. */
+SCENARIO(shared_model)
+{
+    pthread_t workers[2];
+    model_load();
+    CHECK(pthread_barrier_init(&lockstep, NULL, COUNT(workers)));
+    for (int round = 0; round < (variant_is("short_lived") ? 20 : 1); round++) {
+        for (size_t i = 0; i < COUNT(workers); i++)
+            CHECK(pthread_create(&workers[i], NULL, worker_main, NULL));
+        for (size_t i = 0; i < COUNT(workers); i++)
+            CHECK(pthread_join(workers[i], NULL));
+    }
+    show("in", in, 1);
+}

@@ -1,0 +1,70 @@
+/* The sample traces, against what is known of the models that made them. */
+#include "tests/unit/support.h"
+
+static double number_at(json_t *object, const char *key)
+{
+    return json_number_value(json_object_get(object, key));
+}
+
+static json_t *decode_report(const char *sample, const char *options)
+{
+    return report(scratch_keep(string_format("'" SAMPLES "%s' --at decode %s", sample, options)));
+}
+
+static void assert_adds_up(json_t *root, size_t blocks)
+{
+    json_t *layers = json_object_get(root, "layers");
+    double time_ns = 0, idle_ns = 0;
+    for (size_t i = 0; i < json_array_size(layers); i++) {
+        time_ns += number_at(json_array_get(layers, i), "time_ns");
+        idle_ns += number_at(json_array_get(layers, i), "idle_ns");
+    }
+    assert_json(root, "{'complete': true, 'dropped': 0, 'unhooked': 0}");
+    assert_int_equal(idle_ns, number_at(root, "idle_ns"));
+    assert_int_equal(time_ns + idle_ns, number_at(root, "wall_ns"));
+    assert_int_equal(json_array_size(json_object_get(root, "blocks")), blocks);
+    assert_true(number_at(json_object_get(root, "coverage"), "named") > 0.85);
+}
+
+/* Rounding to bf16 costs about 2^-9 of an output. */
+static void assert_llama(const char *sample)
+{
+    json_t *root = decode_report(sample, "");
+    assert_adds_up(root, 16);
+    assert_adds_up(decode_report(sample, "--names structure"), 16);
+    assert_json(row_named(root, "layers", "model.layers.3.input_layernorm"),
+                "{'step_launches': 8}");
+    json_t *down = row_named(root, "layers", "model.layers.3.mlp.down_proj");
+    assert_json(down, "{'named_by': 'checkpoint', 'checks': 1, 'beyond_bound': 0}");
+    assert_in_range(1e6 * number_at(down, "local_error"), 1500, 2000);
+    assert_true(number_at(down, "cold_ns") > number_at(down, "hot_ns"));
+}
+
+static void eager_llama_has_every_figure(UNUSED_STATE)
+{
+    assert_llama("llama-decode.kst");
+}
+
+static void so_has_its_graph(UNUSED_STATE)
+{
+    assert_llama("llama-graph.kst");
+    assert_contains(kshim("report '" SAMPLES "llama-graph.kst'").out, "\n  layers.* (16) ");
+}
+
+static void ggml_has_its_blocks_with_or_without_its_names(UNUSED_STATE)
+{
+    json_t *root = decode_report("ggml-decode.kst", "");
+    assert_adds_up(root, 12);
+    assert_true(number_at(row_named(root, "layers", "blk.3.ffn_down"), "cold_ns") > 0);
+    assert_adds_up(decode_report("ggml-decode.kst", "--names structure"), 12);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        TEST(eager_llama_has_every_figure),
+        TEST(so_has_its_graph),
+        TEST(ggml_has_its_blocks_with_or_without_its_names),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
