@@ -141,10 +141,11 @@ static void hints_print(const struct summary *summary)
     bool no_checks = summary->asked_shadow && !summary->has_checks;
     bool no_samples = summary->asked_cache && !summary->has_samples;
     if (no_checks)
-        puts("Shadow checks were asked for, but nothing was checked.");
+        printf("Shadow checks were asked for, but nothing was checked%s.\n",
+               summary->has_calls ? "" : ": the program called no cuBLAS product");
     if (no_samples)
         puts("Cold or hot times were asked for, but nothing was timed.");
-    if (no_checks || no_samples)
+    if ((no_checks && summary->has_calls) || no_samples)
         puts("Try `kshim run --at N` to examine step N, or `--at all`; `--by step` lists the "
              "steps.");
 }

@@ -49,7 +49,8 @@ static struct fold fold_make(struct folds *folds, const struct census *census, c
     char *text = memory_zeroed(strlen(name) + 1, 1);
     size_t copied = 0, length = 0;
     for (struct part part = {0}; part_next(&part, name);) {
-        uint64_t count = census->counts.items[index_find(&census->stems, name, part.digits)];
+        uint32_t stem = index_find(&census->stems, name, part.digits);
+        uint64_t count = stem < census->counts.count ? census->counts.items[stem] : 0;
         if (count < (part.digits == part.start ? LEAST_NUMBERS : LEAST_SUFFIXES))
             continue;
         memcpy(text + length, name + copied, part.digits - copied);

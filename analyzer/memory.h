@@ -18,7 +18,7 @@
 
 /* Makes room for one more item, and gives its address. Earlier items may move. */
 #define VECTOR_PUSH(vector)                                                                        \
-    ((vector).count == (vector).capacity                                                           \
+    (!(vector).items || (vector).count == (vector).capacity                                        \
          ? (vector).items =                                                                        \
                memory_grow((vector).items, &(vector).capacity, sizeof *(vector).items)             \
          : (vector).items,                                                                         \

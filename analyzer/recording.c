@@ -253,7 +253,7 @@ static void recording_link_steps(struct recording *recording)
     VECTOR_SORT(recording->ordered_steps, step_compare);
     VECTOR_EACH (entry, recording->ordered_steps) {
         uint32_t thread = index_add(&threads, &(*entry)->record.thread, sizeof(uint32_t));
-        if (thread == latest.count)
+        while (thread >= latest.count)
             *VECTOR_PUSH(latest) = entry > recording->ordered_steps.items ? entry[-1] : NULL;
         (*entry)->previous = latest.items[thread];
         latest.items[thread] = *entry;

@@ -56,6 +56,7 @@ static void summary_add_counts(struct summary *summary, const struct recording *
     summary->allocations += recording->allocations;
     summary->unhooked_kernels += recording->unhooked_kernels;
     summary->hooked_kernels += recording->has_totals ? totals->hooked_kernels : recording->kernels;
+    summary->has_calls |= recording->calls.count > 0;
     summary->has_checks |= recording->checks.count > 0;
     summary->has_samples |= recording->replays.count > 0;
     if (totals->timed && summary->cupti_kernels == UNMEASURED)

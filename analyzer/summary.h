@@ -36,7 +36,8 @@ struct summary {
     enum named_by source;
     uint64_t traces; /* that had anything to give */
     bool complete;
-    bool asked_shadow, asked_cache, has_checks, has_samples; /* in any step, selected or not */
+    bool asked_shadow, asked_cache, has_calls, has_checks,
+        has_samples; /* in any step, selected or not */
     uint64_t dropped, kernels, copies, memsets, allocations;
     uint64_t hooked_kernels, cupti_kernels, unhooked_kernels;
 

@@ -16,6 +16,7 @@ size_t layer_common_length(const char *one, const char *other);
 const char *layer_leaf(const char *name);
 
 /* Two names outside any block also count as in the same. */
+bool layers_share_stack(const char *one, const char *other);
 bool layers_share_block(const char *one, const char *other);
 
 #endif

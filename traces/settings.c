@@ -161,7 +161,7 @@ const struct setting setting_table[] = {
      shadow_parse},
     {"KSHIM_CACHE", "cache", "cold,hot", "time launches again with a cold or a hot L2 cache",
      "cold, hot or cold,hot", cache_parse},
-    {"KSHIM_WEIGHTS", "weights", "PATH", "the safetensors file or folder that names the layers",
+    {"KSHIM_WEIGHTS", "weights", "PATH", "the checkpoint file or folder that names the layers",
      "a path", weights_parse},
     {"KSHIM_AT", "at", "STEP", "the step to examine: prefill, decode, other, N, KIND:N or all",
      "prefill, decode, other, all, a step number or KIND:N", at_parse},

@@ -18,7 +18,7 @@ struct span {
 struct anchor {
     size_t at;
     const char *layer;
-    size_t block_length, stack_length;
+    size_t block_length;
     uint64_t number;
 };
 
@@ -160,7 +160,7 @@ static anchor_list anchors_in_blocks(const struct sequence *sequence)
             digits--;
         if (length)
             *VECTOR_PUSH(anchors) =
-                (struct anchor){(size_t)(item - sequence->items.items), item->layer, length, digits,
+                (struct anchor){(size_t)(item - sequence->items.items), item->layer, length,
                                 strtoull(item->layer + digits, NULL, 10)};
     }
     return anchors;
@@ -168,8 +168,7 @@ static anchor_list anchors_in_blocks(const struct sequence *sequence)
 
 static bool anchor_continues(const struct anchor *a, const struct anchor *b)
 {
-    return a->stack_length == b->stack_length &&
-           strncmp(a->layer, b->layer, a->stack_length) == 0 && b->number >= a->number;
+    return layers_share_stack(a->layer, b->layer) && b->number >= a->number;
 }
 
 bool gaps_name(struct sequence *sequence)

@@ -52,11 +52,8 @@ static void extents_measure(struct extent *extents, const struct recording *reco
 }
 
 /* Hooks on modules mark each with its full name, which then needs no path before it. */
-static void extent_name(struct extent *extent, const struct extent *parent, const char *text,
-                        struct recording *recording)
+static void extent_name(struct extent *extent, const char *text, struct recording *recording)
 {
-    extent->name = parent ? parent->name : NULL;
-    extent->text = parent ? parent->text : NULL;
     if (extent->too_wide || !text)
         return;
     size_t kept = extent->name ? strlen(extent->name) + 1 : 0;
@@ -78,8 +75,11 @@ void ranges_name(struct recording *recording, bool keep_all)
         extents_measure(extents, recording);
     for (size_t i = 0; i < recording->ranges.count; i++) {
         const struct range *range = &recording->ranges.items[i];
-        extent_name(&extents[i], range->parent ? &extents[range->parent - 1] : NULL, range->text,
-                    recording);
+        if (range->parent) {
+            extents[i].name = extents[range->parent - 1].name;
+            extents[i].text = extents[range->parent - 1].text;
+        }
+        extent_name(&extents[i], range->text, recording);
     }
     for (uint32_t i = 0; i < recording->launches.count; i++) {
         trace_id id = recording->launches.items[i].range;

@@ -203,7 +203,7 @@ static void nodes_number(const struct graph *graph)
             continue;
         launch->naming = steps_see_weights(&node->sighting);
         if (launch->origin.product &&
-            (launch->origin.product != product || kernels == product->kernels)) {
+            (launch->origin.product != product || kernels == launch->origin.product->kernels)) {
             product = launch->origin.product;
             kernels = 0;
             last_call++;

@@ -27,9 +27,9 @@ enum trace_step_kind kind_settle(const struct pass *pass, enum trace_step_kind f
 {
     if (!pass->head)
         return foreseen;
-    bool selects = pass->tokens > MOST_GROWTH * pass->head_tokens;
+    bool selects = pass->stack_tokens > MOST_GROWTH * pass->head_tokens;
     pass->head->selects_rows |= selects;
-    if (!pass->head->selects_rows)
+    if (!pass->head->selects_rows || pass->stack_tokens != pass->tokens)
         return foreseen;
     enum trace_step_kind kind = selects ? TRACE_PREFILL : TRACE_DECODE;
     verdicts[pass->tokens % VERDICTS] = (struct verdict){pass->tokens, kind};

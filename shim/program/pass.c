@@ -98,7 +98,13 @@ static void product_note(struct pass *pass, const struct sighting *sighting)
         pass->first_product = pass->layers_used;
         pass->opener->opens_a_pass[pass->opener_is_operand] = true;
     }
-    pass->head = layer_block_length(tensor->layer) ? NULL : tensor;
+    bool in_block = layer_block_length(tensor->layer);
+    if (!pass->stack_opener ||
+        (in_block && !layers_share_stack(pass->stack_opener->layer, tensor->layer))) {
+        pass->stack_opener = tensor;
+        pass->stack_tokens = sighting->tokens;
+    }
+    pass->head = in_block ? NULL : tensor;
     pass->head_tokens = sighting->tokens;
 }
 

@@ -17,8 +17,10 @@ struct pass {
     bool opener_is_operand;
 
     /* Of its products with a weight. */
-    uint64_t tokens, first_product; /* the first one's rows, and its place among the layers */
-    struct tensor *head;            /* the last one's weight, unless that is in a block */
+    uint64_t tokens, first_product;    /* the first one's rows, and its place among the layers */
+    const struct tensor *stack_opener; /* the first one's weight in the last stack of blocks */
+    uint64_t stack_tokens;
+    struct tensor *head; /* the last one's weight, unless that is in a block */
     uint64_t head_tokens;
 };
 

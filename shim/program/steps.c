@@ -21,11 +21,12 @@
 /* One thread's steps. */
 struct lane {
     uint32_t thread; /* 0 until one uses a weight */
+    bool has_new_code;
+    bool previous_had_head;
     struct trace_step current, previous;
     struct cue opening;
     const struct tensor *previous_opener;
     uint64_t drought;
-    bool has_new_code;
     struct pass pass;
     struct loop loop;
 };
@@ -189,6 +190,7 @@ void steps_begin(const struct cue *cue)
         lane->thread = gate_thread();
     lane->previous = lane->current.index ? lane->current : steps.latest->current;
     lane->previous_opener = lane->pass.opener;
+    lane->previous_had_head = lane->pass.head;
     lane->current = (struct trace_step){.index = ++steps.last_index, .thread = gate_thread()};
     lane->opening = *cue;
     lane->has_new_code = false;
@@ -227,7 +229,12 @@ struct naming steps_see_weights(const struct sighting *sighting)
         lane->drought = 0;
     if (lane->pass.tokens && !lane->current.tokens) {
         lane->current.tokens = lane->pass.tokens;
-        kind_set(lane, kind_foresee(lane->pass.tokens, &lane->previous), lane->pass.tokens);
+        /* A decoder's prompt is no fraction of what its encoder took. */
+        bool after_encoder = !lane->previous_had_head && lane->previous_opener &&
+                             lane->previous_opener != lane->pass.opener;
+        const struct trace_step *previous =
+            after_encoder ? &(struct trace_step){0} : &lane->previous;
+        kind_set(lane, kind_foresee(lane->pass.tokens, previous), lane->pass.tokens);
     }
     return naming;
 }

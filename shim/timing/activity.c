@@ -253,9 +253,10 @@ void activity_flush(bool forced)
         cupti.ActivityFlushAll(forced ? CUPTI_ACTIVITY_FLAG_FLUSH_FORCED : 0);
         cupti.ActivityGetNumDroppedRecords(NULL, 0, &dropped);
     }
+    activity.dropped += dropped;
     struct trace_totals totals = {.hooked_kernels = activity.hooked,
                                   .cupti_kernels = activity.reported,
-                                  .cupti_dropped = activity.dropped += dropped,
+                                  .cupti_dropped = activity.dropped,
                                   .timed = activity.running};
     /* An idle program's trace does not grow. */
     uint64_t sum = totals.hooked_kernels + totals.cupti_kernels + totals.cupti_dropped + 1;

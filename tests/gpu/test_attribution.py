@@ -111,6 +111,12 @@ def test_steps_follow_the_batches(runs):
     assert timed == {1, 2, 4, 8}
 
 
+def test_an_encoder_and_the_decoders_prompt_are_both_prefills(runs):
+    steps = runs["whisper"].report("--by", "step")["step_list"][-7:]
+    expected = [("prefill", 1500), ("prefill", 4)] + [("decode", 1)] * 5
+    assert [(step["kind"], step["tokens"]) for step in steps] == expected
+
+
 def test_each_thread_has_its_own_steps(runs):
     def passes(run):
         steps = [s for s in run.report("--by", "step")["step_list"] if s["tokens"]]

@@ -1,11 +1,13 @@
 """The latency account against planted delays and the program's own clock."""
 
+import statistics
+
 import pytest
-from harness import needs, script
+from harness import needs, program, script
 
 pytestmark = needs("torch", "transformers", "triton")
 
-SLOW_KERNEL, SLOW_HOST, KERNEL_DELAY_NS = 5, 11, 200_000
+SLOW_KERNEL, SLOW_HOST, KERNEL_DELAY_NS, HOST_DELAY_NS = 5, 11, 200_000, 2_000_000
 OPTIONS = {
     "eager": ["--slow-kernel", SLOW_KERNEL, "--slow-host", SLOW_HOST],
     "graph": ["--slow-kernel", SLOW_KERNEL],
@@ -38,12 +40,23 @@ def test_slow_kernel_is_found_and_sized(runs, style):
     assert odd_blocks(runs[style], "time") == {block: expected}
 
 
-def test_host_sleep_is_found_and_sized(runs):
-    block, slept_ns = f"model.layers.{SLOW_HOST}", int(runs["eager"].printed["slept ns"])
+def test_host_sleep_is_found_and_sized(runner):
+    maker = runner.plain("checkpoint", program("make_checkpoint", "model.safetensors"))
+    maker.wait()
+    command = program("server", maker.folder / "model.safetensors", "--tokens", 100, "--sleep", 2)
+    odd = odd_blocks(runner.traced("sleepy", command), "idle")
+    expected = (pytest.approx(HOST_DELAY_NS, rel=0.1), "model.layers.2.mlp.gate_proj")
+    assert odd == {"model.layers.2": expected}
+
+
+def test_host_sleep_in_python_is_sized_at_what_it_cost_the_block(runs):
+    block = f"model.layers.{SLOW_HOST}"
+    spent_ns = [int(word) for word in runs["eager"].printed["block ns"].split()]
+    cost_ns = spent_ns[SLOW_HOST] - statistics.median(spent_ns)
     odd = odd_blocks(runs["eager"], "idle")
-    print("slept for", slept_ns)
+    print("by the host's clock", cost_ns)
     assert max(odd, key=odd.get) == block
-    assert odd[block] == (pytest.approx(slept_ns, rel=0.1), f"{block}.mlp.gate_proj")
+    assert odd[block] == (pytest.approx(cost_ns, rel=0.1), f"{block}.mlp.gate_proj")
 
 
 @pytest.mark.parametrize("style", OPTIONS)

@@ -124,9 +124,9 @@ def main():
         getattr(model_changes, arguments.change)(model)
     if arguments.slow_kernel is not None:
         model_changes.plant_kernel_delay(model, arguments.slow_kernel)
-    slept_ns = []
+    spent_ns = []
     if arguments.slow_host is not None:
-        slept_ns = model_changes.plant_host_delay(model, arguments.slow_host)
+        spent_ns = model_changes.plant_host_delay(model, arguments.slow_host)
     if arguments.truth:
         (marks.watch_compiled if arguments.style == "compiled" else marks.watch)(model)
 
@@ -140,8 +140,8 @@ def main():
         digest, token_ns = list(spread(work, range(arguments.threads)))[-1]
     print("logits:", digest)
     print("token ns:", round(token_ns))
-    if slept_ns:
-        print("slept ns:", round(statistics.mean(slept_ns)))
+    if spent_ns:
+        print("block ns:", *(round(statistics.median(times)) for times in spent_ns))
     if arguments.truth:
         marks.save(products_of(model))
 

@@ -79,16 +79,21 @@ def plant_kernel_delay(model, block):
 
 
 def plant_host_delay(model, block):
-    """Returns a list that gains the true length of each sleep."""
-    slept_ns = []
+    """Returns the time that each call of each block takes on the host, in lists that then fill.
 
-    def sleep(*_):
-        start = time.perf_counter_ns()
-        time.sleep(HOST_DELAY_NS / 1e9)
-        slept_ns.append(time.perf_counter_ns() - start)
+    A sleep costs more than it lasts: the timer is late, and the core wakes with cold caches.
+    """
+    spent_ns = [[] for _ in model.model.layers]
 
-    model.model.layers[block].mlp.register_forward_pre_hook(sleep)
-    return slept_ns
+    def leave(times):
+        times[-1] = time.perf_counter_ns() - times[-1]
+
+    for layer, times in zip(model.model.layers, spent_ns, strict=True):
+        layer.register_forward_pre_hook(lambda *_, t=times: t.append(time.perf_counter_ns()))
+        layer.register_forward_hook(lambda *_, t=times: leave(t))
+    sleepy = model.model.layers[block].mlp
+    sleepy.register_forward_pre_hook(lambda *_: time.sleep(HOST_DELAY_NS / 1e9))
+    return spent_ns
 
 
 def add_nvtx(model):

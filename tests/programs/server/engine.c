@@ -2,6 +2,9 @@
 
 #include "tests/programs/require.h"
 
+#include <time.h>
+
+#define SLEEP_NS 2000000
 #define WORKSPACE_BYTES ((size_t)32 << 20)
 
 static void cublas_require(cublasStatus_t status)
@@ -44,7 +47,8 @@ static void buffers_allocate(struct engine *engine)
 
 void engine_init(struct engine *engine, const struct model *model, enum bug bug, bool use_graph)
 {
-    *engine = (struct engine){.model = model, .bug = bug, .use_graph = use_graph};
+    *engine =
+        (struct engine){.model = model, .bug = bug, .sleepy_block = -1, .use_graph = use_graph};
     buffers_allocate(engine);
     REQUIRE(cudaStreamCreateWithFlags(&engine->stream, cudaStreamNonBlocking));
     cublas_require(cublasCreate(&engine->cublas));
@@ -103,6 +107,8 @@ static void mlp_run(const struct engine *engine, const struct pass *pass, int in
     const struct model *model = engine->model;
     const struct layer *layer = &model->layers[index];
     op_rms_norm(pass, engine->normed, engine->residual, layer->mlp_norm.data, 1, model->hidden);
+    if (index == engine->sleepy_block)
+        nanosleep(&(struct timespec){.tv_nsec = SLEEP_NS}, NULL);
     project(engine, pass, engine->gate, engine->normed, &layer->gate_proj);
     project(engine, pass, engine->up, engine->normed, &layer->up_proj);
     op_swiglu(pass, engine->activated, engine->gate, engine->up, model->intermediate);

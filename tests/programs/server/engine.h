@@ -9,6 +9,7 @@
 struct engine {
     const struct model *model;
     enum bug bug;
+    int sleepy_block; /* where the host sleeps in each eager pass; -1 for nowhere */
     bool use_graph;
     cudaStream_t stream;
     cublasHandle_t cublas;

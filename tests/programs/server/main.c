@@ -12,7 +12,7 @@
 
 struct options {
     const char *checkpoint, *logits;
-    int requests, tokens;
+    int requests, tokens, sleepy_block;
     enum bug bug;
     bool graph, probe;
 };
@@ -33,6 +33,7 @@ static const char usage_text[] =
     "      rope-scale        too much gain in rope, which q_norm and k_norm cancel\n"
     "      score-offset      a constant in the attention scores, which softmax cancels\n"
     "      wrong-activation  quick GELU for SiLU, which reaches the logits\n"
+    "  --sleep BLOCK  sleep for 2 ms in that block of each pass, from block 1 on\n"
     "  --probe        only name the GPU\n"
     "The exit status is 2 for bad input, and 77 when there is no GPU.\n";
 
@@ -68,15 +69,12 @@ static enum bug bug_parse(const char *text)
 static struct options options_parse(int argc, char **argv)
 {
     static const struct option table[] = {
-        {"requests", required_argument, NULL, 'r'},
-        {"tokens", required_argument, NULL, 't'},
-        {"graph", no_argument, NULL, 'g'},
-        {"logits", required_argument, NULL, 'l'},
-        {"bug", required_argument, NULL, 'b'},
-        {"probe", no_argument, NULL, 'p'},
-        {NULL, 0, NULL, 0},
+        {"requests", required_argument, NULL, 'r'}, {"tokens", required_argument, NULL, 't'},
+        {"graph", no_argument, NULL, 'g'},          {"logits", required_argument, NULL, 'l'},
+        {"bug", required_argument, NULL, 'b'},      {"sleep", required_argument, NULL, 's'},
+        {"probe", no_argument, NULL, 'p'},          {NULL, 0, NULL, 0},
     };
-    struct options options = {.requests = 3, .tokens = 16};
+    struct options options = {.requests = 3, .tokens = 16, .sleepy_block = -1};
     for (int letter; (letter = getopt_long(argc, argv, ":", table, NULL)) != -1;) {
         if (letter == 'r')
             options.requests = count_parse(optarg, 1000000);
@@ -88,6 +86,8 @@ static struct options options_parse(int argc, char **argv)
             options.logits = optarg;
         else if (letter == 'b')
             options.bug = bug_parse(optarg);
+        else if (letter == 's')
+            options.sleepy_block = count_parse(optarg, MAX_LAYERS - 1);
         else if (letter == 'p')
             options.probe = true;
         else
@@ -178,6 +178,7 @@ int main(int argc, char **argv)
     require_gpu();
     model_load(&model, &checkpoint);
     engine_init(&engine, &model, options.bug, options.graph);
+    engine.sleepy_block = options.sleepy_block;
     int status = serve(&engine, &options);
     checkpoint_close(&checkpoint);
     return status;
