@@ -9,10 +9,15 @@
 #define ODD_DEVIATIONS 5
 #define LEAST_FELLOWS 3
 
+struct pool {
+    number_list values;
+    uint64_t median; /* UNMEASURED until it is asked for */
+};
+
 /* Costs gathered under a name, whose address is its identity. */
 struct pools {
     struct index index;
-    VECTOR(number_list) lists;
+    VECTOR(struct pool) lists;
 };
 
 struct member {
@@ -24,24 +29,31 @@ struct member {
 
 typedef VECTOR(struct member) member_list;
 
-static number_list *pool_of(struct pools *pools, const char *name)
+static struct pool *pool_of(struct pools *pools, const char *name)
 {
     uint32_t number = index_add(&pools->index, &name, sizeof name);
     if (number == pools->lists.count)
-        *VECTOR_PUSH(pools->lists) = (number_list){0};
+        *VECTOR_PUSH(pools->lists) = (struct pool){.median = UNMEASURED};
     return &pools->lists.items[number];
 }
 
 static void pool_add(struct pools *pools, const char *name, uint64_t value)
 {
-    number_list *pool = pool_of(pools, name);
-    *VECTOR_PUSH(*pool) = value;
+    struct pool *pool = pool_of(pools, name);
+    *VECTOR_PUSH(pool->values) = value;
+}
+
+static uint64_t pool_median(struct pool *pool)
+{
+    if (pool->median == UNMEASURED)
+        pool->median = numbers_median(&pool->values);
+    return pool->median;
 }
 
 static void pools_free(struct pools *pools)
 {
     VECTOR_EACH (list, pools->lists)
-        free(list->items);
+        free(list->values.items);
     free(pools->lists.items);
     index_free(&pools->index);
 }
@@ -83,9 +95,9 @@ static void costs_add(block_list *blocks, const member_list *members, enum cost 
         pool_add(&roles, member->role, cell_cost(member->cell, cost));
     VECTOR_EACH (member, *members) {
         struct block *block = &blocks->items[member->block];
-        const number_list *fellows = pool_of(&roles, member->role);
+        struct pool *fellows = pool_of(&roles, member->role);
         uint64_t own = cell_cost(member->cell, cost);
-        int64_t excess = (int64_t)(own - (fellows->count > 1 ? numbers_median(fellows) : 0));
+        int64_t excess = (int64_t)(own - (fellows->values.count > 1 ? pool_median(fellows) : 0));
         block->cost_ns[cost] += own;
         if (excess > largest[member->block]) {
             largest[member->block] = excess;
@@ -106,17 +118,17 @@ static void blocks_judge(struct block *first, const struct block *end, const str
         pool_add(&costs, block->stack, block->cost_ns[cost]);
     }
     for (struct block *block = first; block < end; block++) {
-        uint64_t median = numbers_median(pool_of(&costs, block->stack)), own = block->cost_ns[cost];
+        uint64_t median = pool_median(pool_of(&costs, block->stack)), own = block->cost_ns[cost];
         block->median_ns[cost] = median;
         pool_add(&deviations, block->stack, own > median ? own - median : median - own);
     }
     for (struct block *block = first; block < end; block++) {
-        const number_list *fellows = pool_of(&deviations, block->stack);
+        struct pool *fellows = pool_of(&deviations, block->stack);
         uint64_t median = block->median_ns[cost], own = block->cost_ns[cost];
-        block->odd[cost] = fellows->count >= LEAST_FELLOWS &&
+        block->odd[cost] = fellows->values.count >= LEAST_FELLOWS &&
                            own > median + median / ODD_PART_OF_MEDIAN &&
                            own > median + whole / group->timed / ODD_PART_OF_STEP &&
-                           own > median + ODD_DEVIATIONS * numbers_median(fellows);
+                           own > median + ODD_DEVIATIONS * pool_median(fellows);
     }
     pools_free(&costs);
     pools_free(&deviations);

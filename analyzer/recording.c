@@ -81,7 +81,7 @@ static void recording_end_step(struct recording *recording, const struct trace_s
     step->recorded = true;
 }
 
-/* A range that is nested too deeply stands in its parent's place. */
+/* A range that is nested too deeply takes its parent's place. */
 static void recording_add_range(struct recording *recording, const struct trace_range *record)
 {
     if (record->id != recording->ranges.count + 1)
@@ -90,7 +90,7 @@ static void recording_add_range(struct recording *recording, const struct trace_
                           trace_reader_string(recording->reader, record->text)};
     const struct range *parent = range.parent ? &recording->ranges.items[range.parent - 1] : NULL;
     if (parent && (range.depth = parent->depth + 1) >= MAX_RANGE_DEPTH)
-        range = *parent;
+        range = (struct range){parent->parent, parent->depth, range.text};
     *VECTOR_PUSH(recording->ranges) = range;
 }
 

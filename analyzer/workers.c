@@ -51,6 +51,14 @@ static bool workers_pair(const struct worker *a, const struct worker *b)
     return a->host == b->host && a->group == b->group && a->steps.count == b->steps.count;
 }
 
+/* The stages of a pipeline follow each other closely. Unrelated runs do not. */
+static bool steps_pair(const struct worker_step *a, const struct worker_step *b)
+{
+    uint64_t reach_ns = a->edge_ns[EDGE_END] - a->edge_ns[EDGE_START];
+    return a->timed && b->timed && a->edge_ns[EDGE_START] <= b->edge_ns[EDGE_END] + reach_ns &&
+           b->edge_ns[EDGE_START] <= a->edge_ns[EDGE_END] + reach_ns;
+}
+
 static uint64_t lag_measure(const struct workers *workers, const struct worker *worker,
                             enum edge edge)
 {
@@ -58,12 +66,13 @@ static uint64_t lag_measure(const struct workers *workers, const struct worker *
     for (size_t i = 0; i < worker->steps.count; i++) {
         uint64_t own_ns = worker->steps.items[i].edge_ns[edge], first_ns = UINT64_MAX;
         VECTOR_EACH (other, workers->all)
-            if (other != worker && workers_pair(worker, other) && other->steps.items[i].timed)
+            if (other != worker && workers_pair(worker, other) &&
+                steps_pair(&worker->steps.items[i], &other->steps.items[i]))
                 first_ns = MIN(first_ns, other->steps.items[i].edge_ns[edge]);
-        if (worker->steps.items[i].timed && first_ns != UINT64_MAX)
+        if (first_ns != UINT64_MAX)
             *VECTOR_PUSH(lags) = own_ns - MIN(own_ns, first_ns);
     }
-    uint64_t lag_ns = median_or_unmeasured(&lags);
+    uint64_t lag_ns = 2 * lags.count > worker->timed ? numbers_median(&lags) : UNMEASURED;
     free(lags.items);
     return lag_ns;
 }

@@ -204,23 +204,25 @@ static const char *kernel_family(struct recording *recording, const struct site 
 static void places_name(struct sequence *sequence)
 {
     struct recording *recording = sequence->recording;
-    string_list families = {0};
+    struct index families = {0};
+    number_list uses = {0}; /* in this block, by family */
     const char *block = NULL;
     VECTOR_EACH (item, sequence->items) {
-        if (item->layer != block)
-            families.count = 0;
+        if (item->layer != block && uses.count)
+            memset(uses.items, 0, uses.count * sizeof *uses.items);
         if (!(block = item->layer))
             continue;
         const char *family = kernel_family(recording, recording_site(recording, item->launch));
-        size_t place = 1;
-        VECTOR_EACH (earlier, families)
-            place += *earlier == family;
-        *VECTOR_PUSH(families) = family;
+        uint32_t number = index_add(&families, &family, sizeof family);
+        while (number >= uses.count)
+            *VECTOR_PUSH(uses) = 0;
+        size_t place = ++uses.items[number];
         char *text = string_format("%s.%s#%zu", block, family, place);
         item->layer = sequence_intern(sequence, text, strlen(text));
         free(text);
     }
-    free(families.items);
+    index_free(&families);
+    free(uses.items);
 }
 
 void structure_name(struct sequence *sequence)

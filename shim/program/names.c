@@ -100,6 +100,7 @@ struct sighting names_of_launch(struct device *device, const struct launch *laun
         finds = probes_find(device, words, words_possible(words, launch), kernel->key);
         sighting.is_doubtful = true;
     }
+    sighting.kernel = kernel;
     kernel->barren_probes = finds.whole[0] ? 0 : kernel->barren_probes + (uint32_t)finds.reads;
     memcpy(sighting.tensors, finds.whole, sizeof sighting.tensors);
     return sighting;

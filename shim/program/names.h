@@ -8,6 +8,7 @@
 
 struct sighting {
     struct tensor *tensors[PROBE_FINDS]; /* null after the last */
+    const struct kernel *kernel;
     bool is_doubtful; /* found in large structs, whose unused parts hold pointers from the past */
 
     /* A library's product, which has one tensor. */

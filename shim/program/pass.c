@@ -2,7 +2,8 @@
 
 #include "traces/layers.h"
 
-#define FAR_APART 8 /* layers */
+#define FAR_APART 8    /* layers */
+#define CLOSE_BEHIND 3 /* launches */
 
 struct use {
     uint64_t key;
@@ -39,20 +40,49 @@ void pass_restart(struct pass *pass)
  */
 static bool tensor_is_plausible(const struct tensor *tensor, const struct sighting *sighting)
 {
-    return !sighting->is_doubtful || !tensor->is_operand;
+    return !tensor->is_shared && (!sighting->is_doubtful || !tensor->is_operand);
+}
+
+/* Another kernel reads the embedding hard on the heels of other weights: it is the output layer, or
+ * a compiler's second look. The next pass's look-up comes after sampling, or in the same kernel. */
+static bool embedding_comes_back(const struct pass *pass, const struct sighting *sighting)
+{
+    const struct tensor *tensor = sighting->tensors[0];
+    return tensor && tensor == pass->opener && !sighting->tensors[1] && !sighting->is_product &&
+           !sighting->is_doubtful && sighting->kernel != pass->opening_kernel &&
+           pass->layers_used > 2 && pass->drought <= CLOSE_BEHIND && !pass->head &&
+           !position_of(pass, tensor, true) && tensor_is_embedding(tensor);
+}
+
+/* A vector from outside the blocks that is read again within them, as rope's factors are. */
+static bool table_comes_back(const struct pass *pass, const struct tensor *tensor)
+{
+    return pass->in_block && !tensor->is_matrix && position_of(pass, tensor, false) > 1 &&
+           !layer_block_length(tensor->layer);
+}
+
+/* Cutting at an embedding after an output layer puts right a pass that warm-up began in the middle.
+ */
+static bool fresh_weight_opens(const struct pass *pass, const struct tensor *tensor,
+                               bool as_operand)
+{
+    return !pass->layers_used || (tensor->opens_a_pass[as_operand] && pass->tokens) ||
+           (pass->head && !as_operand && tensor_is_embedding(tensor));
 }
 
 /* A weight may come back soon within a pass, as when rows are taken in chunks. */
 bool pass_is_over(const struct pass *pass, const struct sighting *sighting)
 {
     bool over = false, as_operand = sighting->is_product;
+    if (embedding_comes_back(pass, sighting))
+        return false;
     for (int i = 0; i < PROBE_FINDS && sighting->tensors[i]; i++) {
         const struct tensor *tensor = sighting->tensors[i];
-        if (!tensor_is_plausible(tensor, sighting))
+        if (!tensor_is_plausible(tensor, sighting) || table_comes_back(pass, tensor))
             continue;
         uint64_t position = position_of(pass, tensor, as_operand);
         if (!position)
-            return !pass->layers_used || (tensor->opens_a_pass[as_operand] && pass->tokens);
+            return fresh_weight_opens(pass, tensor, as_operand);
         uint64_t since = pass->layers_used - position;
         over |= since && (position == 1 || position == pass->first_product || since >= FAR_APART);
     }
@@ -85,7 +115,8 @@ static size_t tensors_choose(struct tensor **chosen, const struct pass *pass,
         if (!count || layer_block_length(tensor->layer) || !layer_block_length(chosen[0]->layer))
             chosen[count++] = tensor;
     }
-    if (!count && !sighting->is_doubtful && sighting->tensors[0])
+    if (!count && !sighting->is_doubtful && sighting->tensors[0] &&
+        !sighting->tensors[0]->is_shared)
         chosen[count++] = sighting->tensors[0];
     return count;
 }
@@ -96,7 +127,8 @@ static void product_note(struct pass *pass, const struct sighting *sighting)
     if (!pass->tokens) {
         pass->tokens = sighting->tokens;
         pass->first_product = pass->layers_used;
-        pass->opener->opens_a_pass[pass->opener_is_operand] = true;
+        pass->opener->opens_a_pass[pass->opener_is_operand] |=
+            !layer_block_length(pass->opener->layer);
     }
     bool in_block = layer_block_length(tensor->layer);
     if (!pass->stack_opener ||
@@ -118,8 +150,28 @@ static trace_id layer_choose(const struct pass *pass, const struct sighting *sig
     return layer ? layer : tensor_layer(chosen[0]);
 }
 
-struct naming pass_see(struct pass *pass, const struct sighting *sighting)
+/* With no library's product to show for it, an output layer that is tied to the embedding. */
+static struct naming embedding_see_again(struct pass *pass, struct tensor *tensor)
 {
+    if (pass->in_block)
+        return (struct naming){0};
+    use_note(pass, tensor, true);
+    return (struct naming){.layer = names_tie(tensor)};
+}
+
+static void tensors_note(const struct pass *pass, const struct sighting *sighting, uint64_t step)
+{
+    for (int i = 0; i < PROBE_FINDS && sighting->tensors[i]; i++) {
+        sighting->tensors[i]->used_in_step = step + 1;
+        sighting->tensors[i]->is_shared |= table_comes_back(pass, sighting->tensors[i]);
+    }
+}
+
+struct naming pass_see(struct pass *pass, const struct sighting *sighting, uint64_t step)
+{
+    tensors_note(pass, sighting, step);
+    if (embedding_comes_back(pass, sighting))
+        return embedding_see_again(pass, pass->opener);
     struct tensor *chosen[PROBE_FINDS];
     size_t count = tensors_choose(chosen, pass, sighting);
     if (!count)
@@ -127,6 +179,7 @@ struct naming pass_see(struct pass *pass, const struct sighting *sighting)
     trace_id layer = layer_choose(pass, sighting, chosen, count);
     pass->layers_used += layer != pass->last_layer || !pass->layers_used;
     pass->last_layer = layer;
+    pass->drought = 0;
     pass->in_block = layer_block_length(chosen[0]->layer);
     for (int i = 0; i < PROBE_FINDS && sighting->tensors[i]; i++) {
         struct tensor *tensor = sighting->tensors[i];
@@ -136,6 +189,7 @@ struct naming pass_see(struct pass *pass, const struct sighting *sighting)
     }
     if (!pass->opener) {
         pass->opener = chosen[0];
+        pass->opening_kernel = sighting->kernel;
         pass->opener_is_operand = sighting->is_product;
     }
     if (sighting->is_product && sighting->tokens)

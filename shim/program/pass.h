@@ -11,9 +11,11 @@ struct pass {
     struct table uses;
     uint64_t serial;
     uint64_t layers_used;
+    uint64_t drought; /* launches since the last weight */
     trace_id last_layer;
     bool in_block;         /* that layer is */
     struct tensor *opener; /* the first weight */
+    const struct kernel *opening_kernel;
     bool opener_is_operand;
 
     /* Of its products with a weight. */
@@ -29,7 +31,7 @@ void pass_restart(struct pass *pass);
 /* Whether work with these weights belongs to a new pass. */
 bool pass_is_over(const struct pass *pass, const struct sighting *sighting);
 
-struct naming pass_see(struct pass *pass, const struct sighting *sighting);
+struct naming pass_see(struct pass *pass, const struct sighting *sighting, uint64_t step);
 
 /* Whether it is one of the last two layers used. */
 bool pass_just_used(const struct pass *pass, const struct tensor *tensor);

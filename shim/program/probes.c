@@ -162,6 +162,8 @@ static void tensor_record(struct tensor *tensor)
 static void tensor_place(const struct device *device, const struct form *form, uint64_t address)
 {
     struct tensor *tensor = form->tensor;
+    if (tensor->address == address)
+        tensor->allocation_serial = allocations_find(address)->serial;
     if (tensor->address == address && tensor->is_matrix && !tensor->pointed_at) {
         tensor->pointed_at = true;
         tensor_record(tensor);
@@ -170,6 +172,7 @@ static void tensor_place(const struct device *device, const struct form *form, u
         tensor = form->tensor;
         tensor->address = address;
         tensor->bytes = form->bytes;
+        tensor->allocation_serial = allocations_find(address)->serial;
         tensor->pointed_at = first;
         if (!tensor->is_matrix)
             return;

@@ -10,6 +10,7 @@
 #include <string.h>
 
 #define MAX_OPEN 1024
+#define MAX_STARTED 8 /* in one path: a server may start one for each request in flight */
 #define MAX_TEXTS (1u << 16)
 #define MAX_PATHS (1u << 16)
 
@@ -142,14 +143,22 @@ static trace_id path_intern(trace_id parent, const char *text)
     return path ? path->id : parent;
 }
 
+static bool range_counts(const struct open_range *range)
+{
+    return range->thread == gate_thread() && range->text;
+}
+
 trace_id ranges_current(void)
 {
     trace_id path = 0;
     if (!ranges.count)
         return 0;
     pthread_mutex_lock(&ranges.mutex);
+    size_t started = 0;
+    for (size_t i = 0; i < ranges.count; i++)
+        started += range_counts(&ranges.open[i]) && ranges.open[i].id;
     for (struct open_range *range = ranges.open; range < ranges.open + ranges.count; range++) {
-        if (range->thread != gate_thread() || !range->text)
+        if (!range_counts(range) || (range->id && started-- > MAX_STARTED))
             continue;
         if (!range->path || range->parent != path)
             range->path = path_intern(range->parent = path, range->text);

@@ -26,7 +26,6 @@ struct lane {
     struct trace_step current, previous;
     struct cue opening;
     const struct tensor *previous_opener;
-    uint64_t drought;
     struct pass pass;
     struct loop loop;
 };
@@ -121,8 +120,8 @@ static uint64_t drought_limit(const struct lane *lane)
 bool steps_loop_returns(const struct cue *cue)
 {
     const struct lane *lane = lane_current();
-    bool dried_up =
-        !cue->has_weights && lane->thread == gate_thread() && lane->drought >= drought_limit(lane);
+    bool dried_up = !cue->has_weights && lane->thread == gate_thread() &&
+                    lane->pass.drought >= drought_limit(lane);
     return (lane->pass.layers_used <= (cue->has_weights ? 1 : 0) || dried_up) &&
            loop_returns(&lane->loop, cue);
 }
@@ -217,16 +216,14 @@ void steps_finish(void)
 void steps_see(const struct cue *cue)
 {
     struct lane *lane = lane_current();
-    lane->drought++;
+    lane->pass.drought++;
     loop_see(&lane->loop, cue);
 }
 
 struct naming steps_see_weights(const struct sighting *sighting)
 {
     struct lane *lane = lane_current();
-    struct naming naming = pass_see(&lane->pass, sighting);
-    if (naming.layer)
-        lane->drought = 0;
+    struct naming naming = pass_see(&lane->pass, sighting, lane->current.index);
     if (lane->pass.tokens && !lane->current.tokens) {
         lane->current.tokens = lane->pass.tokens;
         /* A decoder's prompt is no fraction of what its encoder took. */

@@ -16,13 +16,16 @@ struct tensor {
 
     /* Where it was last found on the GPU. */
     uint64_t address, bytes;
+    uint64_t allocation_serial;
     struct tensor *follower; /* the matrix of the same block that lies straight after it */
     bool pointed_at;         /* by a launch, and not only found as a follower */
 
     /* What the passes have shown. */
-    bool is_operand;      /* of a library's product */
-    bool opens_a_pass[2]; /* in plain use, and as such an operand */
-    bool selects_rows;    /* it has been applied to just the last token of each sequence */
+    bool is_operand;       /* of a library's product */
+    bool opens_a_pass[2];  /* in plain use, and as such an operand */
+    uint64_t used_in_step; /* its index, plus one */
+    bool is_shared;        /* a table that every block reads, and so names none */
+    bool selects_rows;     /* it has been applied to just the last token of each sequence */
 
     trace_id layer_id;
     char layer[]; /* its name, less .weight or .bias */

@@ -57,38 +57,61 @@ static uint64_t edges_read(struct edge *edges, size_t edge_count, CUgraph source
     return read ? hash | 1 : 0;
 }
 
-/* Depth first, placing each vertex after its inputs. The kernels form one chain if each comes after
- * all those placed before it. */
-static bool vertices_sort(struct vertex *vertices, const struct edge *edges,
-                          struct graph_node *nodes, size_t count)
+struct sort {
+    struct vertex *vertices;
+    const struct edge *edges;
+    struct graph_node *nodes;
+    size_t placed, kernels;
+    bool branches;
+};
+
+static bool node_writes_plainly(const struct graph_node *node)
 {
-    size_t placed = 0, kernels = 0;
-    bool branches = false;
-    for (size_t start = 0; start < count; start++) {
-        for (size_t at = vertices[start].visited ? 0 : start + 1; at;) {
-            struct vertex *vertex = &vertices[at - 1];
-            vertex->visited = true;
-            if (vertex->inputs) {
-                const struct edge *edge = &edges[vertex->inputs - 1];
-                if (vertices[edge->from].visited) {
-                    vertex->latest = MAX(vertex->latest, vertices[edge->from].latest);
-                    vertex->inputs = edge->next;
-                } else {
-                    vertices[edge->from].caller = at;
-                    at = edge->from + 1;
-                }
-                continue;
-            }
-            const struct graph_node *node = &nodes[at - 1];
-            if (node->unread || (node->is_work && node->launch.kind == TRACE_KERNEL)) {
-                branches |= vertex->latest != kernels;
-                vertex->latest = ++kernels;
-            }
-            nodes[placed++].in_turn = at - 1;
+    return node->is_work && node->launch.kind != TRACE_KERNEL &&
+           node->launch.kind != TRACE_DOWNLOAD;
+}
+
+/* A kernel could be waiting for any later work that does not itself wait for the kernel. */
+static void vertex_place(struct sort *sort, size_t number)
+{
+    const struct graph_node *node = &sort->nodes[number];
+    bool runs_code = node->unread || (node->is_work && node->launch.kind == TRACE_KERNEL);
+    if (runs_code || node_writes_plainly(node))
+        sort->branches |= sort->vertices[number].latest != sort->kernels;
+    if (runs_code)
+        sort->vertices[number].latest = ++sort->kernels;
+    sort->nodes[sort->placed++].in_turn = number;
+}
+
+/* Depth first, placing each vertex after its inputs. */
+static void vertex_reach(struct sort *sort, size_t start)
+{
+    for (size_t at = sort->vertices[start].visited ? 0 : start + 1; at;) {
+        struct vertex *vertex = &sort->vertices[at - 1];
+        const struct edge *edge = vertex->inputs ? &sort->edges[vertex->inputs - 1] : NULL;
+        vertex->visited = true;
+        if (!edge) {
+            vertex_place(sort, at - 1);
             at = vertex->caller;
+        } else if (sort->vertices[edge->from].visited) {
+            vertex->latest = MAX(vertex->latest, sort->vertices[edge->from].latest);
+            vertex->inputs = edge->next;
+        } else {
+            sort->vertices[edge->from].caller = at;
+            at = edge->from + 1;
         }
     }
-    return branches;
+}
+
+/* Copies and memsets go as early as they may. Returns whether the graph branches even so. */
+static bool vertices_sort(struct sort sort, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (node_writes_plainly(&sort.nodes[i]))
+            vertex_reach(&sort, i);
+    for (size_t i = 0; i < count; i++)
+        vertex_reach(&sort, i);
+    return sort.branches;
 }
 
 struct wiring wiring_read(CUgraph source, const CUgraphNode *handles, struct graph_node *nodes,
@@ -105,7 +128,8 @@ struct wiring wiring_read(CUgraph source, const CUgraphNode *handles, struct gra
             vertices[i] = (struct vertex){handles[i], .number = i};
         qsort(vertices, count, sizeof *vertices, vertex_compare);
         wiring.hash = edges_read(edges, edge_count, source, vertices, count);
-        wiring.branches = wiring.hash && vertices_sort(vertices, edges, nodes, count);
+        wiring.branches =
+            wiring.hash && vertices_sort((struct sort){vertices, edges, .nodes = nodes}, count);
     }
     free(vertices);
     free(edges);

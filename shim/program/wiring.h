@@ -6,11 +6,10 @@
 
 struct wiring {
     uint64_t hash; /* of the edges; 0 if they could not be read */
-    bool branches; /* two kernels, or child graphs, may run at once */
+    bool branches; /* a kernel may run at the same time as work that is placed after it */
 };
 
-/* Sets `in_turn` in the nodes, which have just been read from `handles`. Nodes keep the driver's
- * order where the edges allow it. */
+/* Sets `in_turn` in the nodes, which have just been read from `handles`. */
 struct wiring wiring_read(CUgraph source, const CUgraphNode *handles, struct graph_node *nodes,
                           size_t count);
 

@@ -67,10 +67,11 @@ const char *graph_job_refusal(const struct launch_list *list)
     return NULL;
 }
 
-/* A product that finds no room is refused again, with that reason, when its turn comes. */
+/* A product that finds no room is refused again, with that reason, when its turn comes. Another
+ * thread's check may be using the scratch memory, which must then stay where it is. */
 static const char *graph_prepare(struct device *device, const struct launch *launches, size_t count)
 {
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count && !shadow_pending(); i++)
         if (launches[i].opens_call)
             shadow_reserve(device, &launches[i].origin.product->product);
     return cache_job.prepare(device, launches, count);

@@ -44,15 +44,18 @@ static bool weights_collect(struct ledger *ledger)
         count++;
     if (!(ledger->weights = calloc(count + 1, sizeof *ledger->weights)))
         return false;
-    for (const struct tensor *tensor = weights_list(); tensor; tensor = tensor->next)
-        if (tensor->bytes)
-            ledger->weights[ledger->weight_count++] =
-                (struct ledger_range){tensor->address, .end = tensor->address + tensor->bytes};
+    for (const struct tensor *tensor = weights_list(); tensor; tensor = tensor->next) {
+        const struct allocation *allocation = allocations_find(tensor->address);
+        bool in_use = tensor->used_in_step && tensor->used_in_step >= steps_current()->index;
+        if (allocation && allocation->serial == tensor->allocation_serial)
+            ledger->weights[ledger->weight_count++] = (struct ledger_range){
+                tensor->address, tensor->address + tensor->bytes, .in_use = in_use};
+    }
     qsort(ledger->weights, ledger->weight_count, sizeof *ledger->weights, range_compare);
     return true;
 }
 
-static struct ledger_range *weight_at(const struct ledger *ledger, uint64_t address)
+static struct ledger_range *weights_from(const struct ledger *ledger, uint64_t address)
 {
     size_t low = 0, high = ledger->weight_count;
     while (low < high) {
@@ -62,14 +65,12 @@ static struct ledger_range *weight_at(const struct ledger *ledger, uint64_t addr
         else
             high = middle;
     }
-    return low && address < ledger->weights[low - 1].end ? &ledger->weights[low - 1] : NULL;
+    return &ledger->weights[low - (low && address < ledger->weights[low - 1].end)];
 }
 
-size_t ledger_weight_at(const struct ledger *ledger, uint64_t address, size_t *first)
+const struct ledger_range *ledger_weights_from(const struct ledger *ledger, uint64_t address)
 {
-    const struct ledger_range *weight = weight_at(ledger, address);
-    *first = weight ? weight->first_page : 0;
-    return weight ? weight->page_count : 0;
+    return weights_from(ledger, address);
 }
 
 static struct page page_at(const struct allocation *allocation, uint64_t offset)
@@ -87,8 +88,9 @@ static uint64_t page_image_bytes(struct page page)
 static struct ledger_range *page_weight(const struct ledger *ledger,
                                         const struct allocation *allocation, struct page page)
 {
-    struct ledger_range *weight = weight_at(ledger, page.address[PAGE_LIVE]);
-    bool holds = weight && page.address[PAGE_LIVE] + page.bytes <= weight->end;
+    struct ledger_range *weight = weights_from(ledger, page.address[PAGE_LIVE]);
+    bool holds = weight->start <= page.address[PAGE_LIVE] &&
+                 page.address[PAGE_LIVE] + page.bytes <= weight->end;
     return holds && !allocation->save_whole ? weight : NULL;
 }
 

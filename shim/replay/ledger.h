@@ -15,6 +15,7 @@ enum page_class {
 struct ledger_range {
     uint64_t start, end;
     size_t first_page, page_count;
+    bool in_use; /* lately; if not, the program may have put something else in its place */
 };
 
 struct ledger {
@@ -33,8 +34,8 @@ struct ledger {
 const char *ledger_build(struct ledger *ledger, struct device *device, uint64_t window,
                          uint64_t deadline_ns);
 
-/* The pages of the weight that `address` points into, from `*first` on. Returns how many. */
-size_t ledger_weight_at(const struct ledger *ledger, uint64_t address, size_t *first);
+/* The first weight that holds `address` or lies above it; the end of the list if there is none. */
+const struct ledger_range *ledger_weights_from(const struct ledger *ledger, uint64_t address);
 
 void ledger_free(struct ledger *ledger);
 

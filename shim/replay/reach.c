@@ -12,6 +12,7 @@
 #define HIGHEST_POINTER (1ULL << 57)
 
 static const char SHARED_MEMORY[] = "it uses managed, host, exported or imported memory";
+static const char OTHER_GPU[] = "it uses another GPU's memory";
 static const char UNKNOWN_MEMORY[] = "it uses memory that kshim did not see allocated";
 
 /* A cubin that has been tried against a loaded module. */
@@ -102,11 +103,21 @@ static const char *attributes_refusal(const CUlaunchConfig *config)
     return NULL;
 }
 
+/* Undo saves one GPU's memory, and a graph's node may be meant for another. */
+static bool memory_is_elsewhere(const struct device *device, uint64_t address)
+{
+    int ordinal = device->ordinal;
+    cu.PointerGetAttribute(&ordinal, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, address);
+    return ordinal != device->ordinal;
+}
+
 static const char *word_refusal(const struct device *device, uint64_t word)
 {
     const struct allocation *allocation = allocations_find(word);
+    if (allocation && !allocation_is_private(allocation))
+        return SHARED_MEMORY;
     if (allocation)
-        return allocation_is_private(allocation) ? NULL : SHARED_MEMORY;
+        return memory_is_elsewhere(device, word) ? OTHER_GPU : NULL;
     /* Struct padding may hold addresses of kshim's own, left on the stack. */
     unsigned type;
     bool unknown = word >= LOWEST_POINTER && word < HIGHEST_POINTER && !device_owns(device, word) &&
@@ -166,6 +177,8 @@ const char *reach_refusal(struct device *device, const struct launch *launch, CU
         return "it is a copy or memset of more than one row, or of an array";
     if (launch->kind == TRACE_DOWNLOAD)
         return NULL;
+    if (memory_is_elsewhere(device, launch->address))
+        return OTHER_GPU;
     bool source_known =
         launch->kind == TRACE_UPLOAD
             ? allocations_reach(launch->source) >= launch->bytes

@@ -117,17 +117,34 @@ const char *undo_keep_result(struct undo *undo)
     return pause_error(result ? result : cu.StreamSynchronize(undo->device->stream));
 }
 
+/* Looks at the weights that may have been written from `address` on: those within `sure_bytes`, and
+ * further on in the same memory, those that may be weights no longer. */
+static CUresult weights_inspect(const struct undo *undo, uint64_t address, uint64_t sure_bytes,
+                                bool *strayed)
+{
+    const struct ledger *ledger = &undo->ledger;
+    uint64_t end = address + allocations_reach(address);
+    CUresult result = CUDA_SUCCESS;
+    for (const struct ledger_range *weight = ledger_weights_from(ledger, address);
+         !result && weight < ledger->weights + ledger->weight_count && weight->start < end;
+         weight++)
+        if (weight->page_count && (!weight->in_use || weight->start < address + sure_bytes))
+            result = strays_find(
+                undo, (struct span){weight->first_page, weight->first_page + weight->page_count},
+                strayed);
+    return result;
+}
+
 CUresult undo_mark(struct undo *undo, const struct launch *launch, bool *strayed)
 {
     *strayed = false;
     CUresult result = pages_sum(undo, span_of(undo, PAGES_SAVED, PAGES_SAVED));
     if (!result)
         result = strays_find(undo, span_of(undo, PAGES_WATCHED, PAGES_WATCHED), strayed);
-    for (size_t i = 0; !result && i < launch->word_count; i++) {
-        size_t first, count = ledger_weight_at(&undo->ledger, launch->words[i], &first);
-        if (count)
-            result = strays_find(undo, (struct span){first, first + count}, strayed);
-    }
+    if (!result && launch->address)
+        result = weights_inspect(undo, launch->address, launch->bytes, strayed);
+    for (size_t i = 0; !result && i < launch->word_count; i++)
+        result = weights_inspect(undo, launch->words[i], 1, strayed);
     return result;
 }
 

@@ -40,11 +40,27 @@ def test_slow_kernel_is_found_and_sized(runs, style):
     assert odd_blocks(runs[style], "time") == {block: expected}
 
 
-def test_host_sleep_is_found_and_sized(runner):
+@pytest.fixture(scope="module")
+def servers(runner):
     maker = runner.plain("checkpoint", program("make_checkpoint", "model.safetensors"))
     maker.wait()
-    command = program("server", maker.folder / "model.safetensors", "--tokens", 100, "--sleep", 2)
-    odd = odd_blocks(runner.traced("sleepy", command), "idle")
+    command = program("server", maker.folder / "model.safetensors", "--tokens", 100)
+    servers = {}
+    for name, options in {"sleepy": ["--sleep", 2], "awake": []}.items():
+        servers[name] = runner.traced(name, command + options)
+        servers[name].wait()
+    return servers
+
+
+def test_skew_between_processes_is_laid_at_the_sleep(servers):
+    report = servers["awake"].report(servers["sleepy"].folder / "trace.kst")
+    print(report["skew"])
+    assert report["skew"]["slowest_pid"] == servers["sleepy"].process.pid
+    assert report["skew"]["causes"][0]["layer"] == "model.layers.2.mlp.gate_proj"
+
+
+def test_host_sleep_is_found_and_sized(servers):
+    odd = odd_blocks(servers["sleepy"], "idle")
     expected = (pytest.approx(HOST_DELAY_NS, rel=0.1), "model.layers.2.mlp.gate_proj")
     assert odd == {"model.layers.2": expected}
 

@@ -92,3 +92,12 @@ TEST(but_not_once_a_part_of_it_is_switched_off)
     assert_true(trace_skipped(trace, TRACE_SHADOW, "changed after they were captured"));
     assert_int_equal(trace_count(trace, TRACE_CHECK), 1);
 }
+
+TEST(a_graph_leaves_another_threads_reference_in_place)
+{
+    const struct trace *trace =
+        trace_of(run_both("KSHIM_SHADOW=1 KSHIM_AT=all linked graph_beside_product"));
+    assert_true(trace_count(trace, TRACE_CHECK) >= 2);
+    FOR_RECORDS (record, trace, TRACE_CHECK)
+        assert_int_equal(record->check.unequal, 0);
+}

@@ -7,16 +7,17 @@
     "embed layers.0.attn.q layers.0.attn.k layers.0.attn.v layers.1.attn.q layers.1.attn.k "       \
     "layers.1.attn.v "
 
-/* Those of step 2, each followed by a space. A * marks one that may read on past its weight. */
+/* Those of the last step, each followed by a space. A * marks one that may read on past its weight.
+ */
 static void assert_layers(const char *command, const char *expected)
 {
     const struct trace *trace = trace_of(run_both(command));
     char names[512] = "";
     trace_id previous = 0;
-    size_t length = 0;
+    size_t length = 0, last = trace_count(trace, TRACE_STEP) - 1;
     FOR_RECORDS (record, trace, TRACE_LAUNCH) {
         const struct trace_launch *launch = &record->launch;
-        if (launch->step == 2 && launch->layer && launch->layer != previous)
+        if (launch->step == last && launch->layer && launch->layer != previous)
             length += snprintf(names + length, sizeof names - length, "%s%s ",
                                trace_text(trace, launch->layer),
                                launch->named_by == TRACE_NAMED_BY_FIRST_WEIGHT ? "*" : "");
@@ -47,7 +48,23 @@ TEST(a_cut_file_costs_only_the_names)
 TEST(an_output_layer_is_not_taken_for_the_embedding_that_it_is_tied_to)
 {
     assert_layers("linked transformer tied m.gguf", EACH_LAYER "embed (tied) ");
+    assert_layers("linked transformer tied own_kernels own_head m.gguf norm.gguf",
+                  EACH_LAYER "norm embed (tied) ");
     assert_layers("linked transformer copied m.gguf", EACH_LAYER "head ");
+}
+
+TEST(a_warm_up_in_the_middle_of_the_model_does_not_move_the_steps)
+{
+    assert_layers("linked transformer tuned m.gguf", EACH_LAYER "head ");
+}
+
+TEST(a_table_that_every_block_reads_names_and_cuts_nothing)
+{
+    const struct trace *trace = trace_of(run_both("linked shared_table m.gguf"));
+    assert_int_equal(trace_count(trace, TRACE_STEP), 4);
+    FOR_RECORDS (record, trace, TRACE_LAUNCH)
+        if (record->launch.step > 1)
+            assert_string_not_equal(trace_text(trace, record->launch.layer), "factors");
 }
 
 TEST(a_fused_product_is_named_after_all_its_parts)

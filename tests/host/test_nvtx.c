@@ -43,5 +43,5 @@ TEST(another_tools_injection_stands)
 
 TEST(ranges_that_never_end_do_not_crowd_out_new_ones)
 {
-    assert_ranges("linked nvtx_never_ended", "last ;");
+    assert_ranges("linked nvtx_never_ended", "last r r r r r r r r ;");
 }

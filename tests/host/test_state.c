@@ -106,3 +106,11 @@ TEST(only_cold_samples_come_straight_after_a_flush)
     assert_states("KSHIM_CACHE=hot linked simple", false, true);
     assert_states("linked simple", false, false);
 }
+
+TEST(memory_that_once_held_a_weight_is_not_trusted_to_stay_the_same)
+{
+    const struct run *run = run_both(CACHE "KSHIM_AT=5 linked former_weight m.gguf old.gguf");
+    assert_int_equal(result_of(run, "pool"), 8);
+    assert_true(trace_skipped(trace_of(run), TRACE_CACHE, "had not saved"));
+    assert_string_equal(run->err, "");
+}

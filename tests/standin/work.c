@@ -115,9 +115,10 @@ static CUresult launch(const char *symbol, const CUlaunchConfig *config, CUfunct
                        void **params, void **extra)
 {
     struct work work = {.activity.correlation = driver_announce(symbol)};
-    if (launch_delay)
-        launch_delay();
+    void (*delay)(void) = launch_delay;
     launch_delay = NULL;
+    if (delay)
+        delay();
     ENTER(NEED_CONTEXT);
     CUresult result = work_from_launch(&work, config, function, params, extra);
     if (result)

@@ -126,6 +126,8 @@ static void workers_are_compared_step_by_step(UNUSED_STATE)
     worker_write("a.kst", 11, 3, 0);
     worker_write("b.kst", 12, 3, 400);
     worker_write("c.kst", 13, 2, 100);
+    worker_write("late.kst", 14, 3, 50000000);
+    assert_json(report("a.kst late.kst"), "{'workers': [{'end_lag_ns': null}, {}]}");
     assert_json(report("a.kst"), "{'skew': null, 'workers': [{'end_lag_ns': null}]}");
     assert_json(report("a.kst b.kst c.kst"),
                 "{'workers': [{'median_ns': 1000, 'start_lag_ns': 0, 'end_lag_ns': 0},"

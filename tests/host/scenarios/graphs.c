@@ -2,6 +2,7 @@
 #include "tests/host/scenarios/gpu.h"
 
 #include <pthread.h>
+#include <unistd.h>
 
 static CUstream stream;
 static CUdeviceptr x, y;
@@ -194,4 +195,40 @@ SCENARIO(graph_product)
     CHECK(cuGraphGetNodes(graph, nodes, &(size_t){COUNT(nodes)}));
     CHECK(cuGraphNodeSetEnabled(exec, nodes[3], !variant_is("disabled")));
     graph_finish(exec, graph);
+}
+
+static CUgraphExec large_product;
+static pthread_t launcher;
+
+static void *launcher_main(void *unused)
+{
+    CHECK(cuCtxSetCurrent(context));
+    CHECK(cuGraphLaunch(large_product, stream));
+    return unused;
+}
+
+static void launcher_start(void)
+{
+    CHECK(pthread_create(&launcher, NULL, launcher_main, NULL));
+    usleep(100000);
+}
+
+/* A graph with a large product is launched while another thread is in the middle of a small one. */
+SCENARIO(graph_beside_product)
+{
+    buffers_make();
+    multiply_function *multiply = multiplier_open("libmultiplier.so");
+    CUstream other = stream_new();
+    CUdeviceptr large = buffer_new(MIB);
+    CHECK(cuMemsetD32Async(y, 0x3f800000, WORDS, other));
+    capture_begin();
+    CHECK(multiply(256, 256, 2, y, y, large, stream));
+    CUgraph graph = capture_end();
+    large_product = instantiate(graph);
+    CHECK(multiply(4, 4, 4, y, y, x, other));
+    buffer_new(MIB);
+    standin_delay_next_launch(launcher_start);
+    CHECK(multiply(4, 4, 4, y, y, x, other));
+    CHECK(pthread_join(launcher, NULL));
+    graph_finish(large_product, graph);
 }

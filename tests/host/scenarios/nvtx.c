@@ -92,7 +92,7 @@ SCENARIO(nvtx_never_ended)
     gpu_start();
     x = buffer_new(BYTES);
     for (int i = 0; i < 5000; i++)
-        nvtxRangeStartA(NULL);
+        nvtxRangeStartA("r");
     nvtxRangePushA("last");
     work();
     show("x", x, WORDS);

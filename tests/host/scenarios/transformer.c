@@ -17,7 +17,7 @@
 #define PASSES 3
 
 static float values[HEAD + 1][SIDE * SIDE];
-static CUdeviceptr weights[HEAD + 1], in, out;
+static CUdeviceptr weights[HEAD + 1], norm, in, out;
 static multiply_function *multiply;
 static pthread_barrier_t lockstep;
 
@@ -39,6 +39,7 @@ static void checkpoint_store(void)
             checkpoint_write("m.gguf", stored, count) &&
             checkpoint_write("m-00001-of-00002.gguf", stored, 2) &&
             checkpoint_write("m-00002-of-00002.gguf", stored + 2, count - 2));
+    REQUIRE(checkpoint_write("norm.gguf", &(struct stored){"norm", 1, SIDE, values[0] + 1}, 1));
     if (variant_is("cut"))
         CHECK(truncate("m.gguf", 200));
 }
@@ -58,6 +59,7 @@ static void model_load(void)
     }
     if (variant_is("tied"))
         weights[HEAD] = weights[0];
+    CHECK(cuMemcpyHtoD(norm = buffer_new(BYTES), values[0] + 1, SIDE * sizeof(float)));
     in = buffer_new(sizeof(float) * MOST_TOKENS * SIDE);
     out = buffer_new(sizeof(float) * MOST_TOKENS * SIDE * PARTS);
 }
@@ -72,12 +74,19 @@ static void forward(int tokens, int sequences)
         else
             CHECK(multiply((int)SIDE * step, tokens, SIDE, weights[i], in, out, NULL));
     }
-    CHECK(multiply(SIDE, sequences, SIDE, weights[HEAD], in, out, NULL));
+    if (!variant_is("own_head")) {
+        CHECK(multiply(SIDE, sequences, SIDE, weights[HEAD], in, out, NULL));
+        return;
+    }
+    launch("reader", norm, 1, NULL);
+    launch("increment", weights[HEAD], 0, NULL);
 }
 
 SCENARIO(transformer)
 {
     model_load();
+    if (variant_is("tuned"))
+        CHECK(multiply(SIDE, 1, SIDE, weights[1 + PARTS], in, out, NULL));
     for (int pass = 0; pass < PASSES; pass++)
         forward(1, 1);
     for (int turn = 0; variant_is("then_a_loop") && turn < 5000; turn++) {
@@ -136,4 +145,55 @@ SCENARIO(shared_model)
             CHECK(pthread_join(workers[i], NULL));
     }
     show("in", in, 1);
+}
+
+/* Blocks of nine matrices, and one vector that each of them reads. */
+SCENARIO(shared_table)
+{
+    enum {
+        MATRICES = 27,
+        EACH = 9
+    };
+    static float numbers[MATRICES + 1][SIDE * SIDE];
+    struct stored stored[MATRICES + 1] = {[MATRICES] = {"factors", 1, SIDE, numbers[MATRICES]}};
+    CUdeviceptr places[MATRICES + 1];
+    gpu_start();
+    for (int i = 0; i <= MATRICES; i++) {
+        for (size_t k = 0; k < SIDE * SIDE; k++)
+            numbers[i][k] = (float)i + (float)k / 256;
+        if (i == MATRICES)
+            break;
+        stored[i] = (struct stored){"", SIDE, SIDE, numbers[i]};
+        snprintf(stored[i].name, sizeof stored[i].name, "blk.%d.%c", i / EACH, 'a' + i % EACH);
+    }
+    REQUIRE(checkpoint_write("m.gguf", stored, COUNT(stored)));
+    for (int i = 0; i <= MATRICES; i++)
+        CHECK(cuMemcpyHtoD(places[i] = buffer_new(2 * MATRIX_BYTES), numbers[i], MATRIX_BYTES));
+    for (int i = 0; i < PASSES * MATRICES; i++) {
+        launch("reader", places[i % MATRICES], 1, NULL);
+        if (i % EACH == 3)
+            launch("increment", places[MATRICES], 0, NULL);
+    }
+    show("first", places[0], 1);
+}
+
+/* A large weight is used once. Its place then lies inside a buffer that each pass fills with the
+ * same numbers and changes in place. */
+SCENARIO(former_weight)
+{
+    static float large[MIB / sizeof(float)];
+    for (size_t i = 0; i < COUNT(large); i++)
+        large[i] = -(float)i;
+    REQUIRE(checkpoint_write("old.gguf", &(struct stored){"old", 512, 512, large}, 1));
+    model_load();
+    CUdeviceptr pool = buffer_new(3 * MIB);
+    CHECK(cuMemcpyHtoD(pool + MIB, large, MIB));
+    forward(1, 1);
+    launch("reader", pool + MIB, 1, NULL);
+    for (int pass = 0; pass < 6; pass++) {
+        forward(1, 1);
+        CHECK(cuMemsetD32Async(pool, 7, 3 * MIB / sizeof(unsigned), NULL));
+        launch("increment", pool, 3 * MIB / sizeof(unsigned), NULL);
+        show("pool", pool, 3 * MIB / sizeof(unsigned));
+    }
 }
