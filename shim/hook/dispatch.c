@@ -80,7 +80,11 @@ static void call_before(struct call *call)
     case CALL_SURFACE:
         reach_see_surface();
         break;
+    case CALL_INSTANTIATE:
+        activity_see_graph();
+        break;
     case CALL_BEGIN_CAPTURE:
+        activity_see_graph();
         examine_release();
         streams_expect_capture(call->stream, call->context);
         break;

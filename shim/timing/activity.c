@@ -7,6 +7,7 @@
 #include "shim/program/recorder.h"
 #include "shim/program/table.h"
 
+#include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
@@ -48,6 +49,8 @@ static PROCESS_STATE struct {
     struct ticket *tickets; /* by correlation id */
     struct expected_node *expected;
     atomic_uint buffers;
+    pthread_mutex_t flushing;
+    atomic_bool has_graphs;
     _Atomic uint64_t hooked, reported, dropped, totals_written;
 } activity;
 
@@ -246,13 +249,27 @@ void activity_start(void)
     activity.running = !result;
 }
 
+/* The lock waits out a flush that has begun. */
+void activity_see_graph(void)
+{
+    if (activity.has_graphs)
+        return;
+    pthread_mutex_lock(&activity.flushing);
+    activity.has_graphs = true;
+    pthread_mutex_unlock(&activity.flushing);
+}
+
+/* With CUPTI 13.0, a flush while graphs exist can make a later graph launch fault and kill the
+ * context, from whichever thread it is asked for. Buffers then come only when they are full. */
 void activity_flush(bool forced)
 {
     size_t dropped = 0;
-    if (activity.running) {
+    pthread_mutex_lock(&activity.flushing);
+    if (activity.running && (forced || !activity.has_graphs)) {
         cupti.ActivityFlushAll(forced ? CUPTI_ACTIVITY_FLAG_FLUSH_FORCED : 0);
         cupti.ActivityGetNumDroppedRecords(NULL, 0, &dropped);
     }
+    pthread_mutex_unlock(&activity.flushing);
     activity.dropped += dropped;
     struct trace_totals totals = {.hooked_kernels = activity.hooked,
                                   .cupti_kernels = activity.reported,

@@ -28,8 +28,11 @@ void activity_expect(const struct graph *graph, uint64_t first_launch);
 
 void activity_count_hooked(uint64_t kernels);
 
-/* Collects finished records and writes the totals. `forced` also takes the unfinished ones, which
- * count as dropped. */
+/* The program is about to capture or instantiate a graph. */
+void activity_see_graph(void);
+
+/* Collects finished records, unless the program has graphs, and writes the totals. `forced` is for
+ * the exit: it takes all records, and the unfinished ones count as dropped. */
 void activity_flush(bool forced);
 
 #endif

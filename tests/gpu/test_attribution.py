@@ -38,6 +38,7 @@ def runs(runner, model_folder):
     for case, command in commands.items():
         runs[case] = runner.traced(case, command)
         runs[case, "truth"] = runner.logged(case, [*command, "--truth"])
+    runs["recaptured"] = runner.traced("recaptured", [*commands["moe"], "--captures", 30])
     runs["nvtx"] = runner.traced("nvtx", [*commands["graph"], "--change", "add_nvtx"])
     runs["threads"] = runner.traced("threads", [*commands["gpt2"], "--threads", 2])
     runs["moe", "examined"] = runner.examined("moe", commands["moe"], KSHIM_AT="decode:40")
@@ -109,6 +110,12 @@ def test_steps_follow_the_batches(runs):
         group["max_tokens"] for group in groups if group["kind"] == "decode" and group["timed"]
     }
     assert timed == {1, 2, 4, 8}
+
+
+def test_graphs_that_are_captured_again_and_again_never_fault(runs):
+    """A CUPTI flush between their launches would kill the context within a few rounds."""
+    report = runs["recaptured"].report()
+    assert report["hooked_kernels"] == report["cupti_kernels"] > 100_000, str(runs["recaptured"])
 
 
 def test_an_encoder_and_the_decoders_prompt_are_both_prefills(runs):

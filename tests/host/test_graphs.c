@@ -1,6 +1,8 @@
 /* Nodes make no launch calls, and no getter shows an executable graph's new parameters. */
 #include "tests/host/test.h"
 
+#include <signal.h>
+
 TEST(every_node_is_counted_and_timed)
 {
     const struct run *run = run_both("linked graph");
@@ -100,4 +102,24 @@ TEST(a_graph_leaves_another_threads_reference_in_place)
     assert_true(trace_count(trace, TRACE_CHECK) >= 2);
     FOR_RECORDS (record, trace, TRACE_CHECK)
         assert_int_equal(record->check.unequal, 0);
+}
+
+/* Each write follows a chance to flush, and the last kernel comes well after the first has run. */
+static size_t times_while_running(const char *command)
+{
+    struct run *run = run_start(SHIM, command);
+    unsigned polls = 0;
+    do
+        run_load_traces(run);
+    while (!(run->trace_count && trace_kernels(run->traces, "reader")) && run_may_continue(&polls));
+    kill(run->pid, SIGKILL);
+    run_finish(run);
+    assert_int_equal(trace_kernels(run->traces, "reader"), 1);
+    return trace_timed_kernels(run->traces, "increment");
+}
+
+TEST(cupti_is_not_flushed_once_there_is_a_graph)
+{
+    assert_int_equal(times_while_running("linked lingering"), 1);
+    assert_int_equal(times_while_running("linked lingering graph"), 0);
 }

@@ -104,6 +104,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("checkpoint", help="written by moe_model.py")
     parser.add_argument("--truth", action="store_true", help="mark modules, and write truth.json")
+    parser.add_argument("--captures", type=int, default=1, help="times to capture and warm up")
     arguments, marks, digest = parser.parse_args(), Marks(), hashlib.sha256()
     model = Model(load_file(arguments.checkpoint))
     if arguments.truth:
@@ -111,9 +112,10 @@ def main():
     server = Server(model, marks)
     torch.cuda.synchronize()
     with torch.cuda.stream(torch.cuda.Stream()):
-        for size in reversed(GRAPH_SIZES):
-            server.capture(size)
-        serve(server, digest)
+        for _ in range(arguments.captures):
+            for size in reversed(GRAPH_SIZES):
+                server.capture(size)
+            serve(server, digest)
         marks.warmed_up()
         print("steps:", *serve(server, digest))
     print("logits:", digest.hexdigest())

@@ -232,3 +232,15 @@ SCENARIO(graph_beside_product)
     CHECK(pthread_join(launcher, NULL));
     graph_finish(large_product, graph);
 }
+
+SCENARIO(lingering)
+{
+    buffers_make();
+    if (variant_is("graph"))
+        instantiate(graph_of("increment", "triple"));
+    launch("increment", x, WORDS, stream);
+    show("x", x, WORDS);
+    usleep(300000);
+    launch("reader", x, WORDS, stream);
+    await_signal();
+}
