@@ -113,7 +113,7 @@ def test_steps_follow_the_batches(runs):
 
 
 def test_graphs_that_are_captured_again_and_again_never_fault(runs):
-    """A CUPTI flush between their launches would kill the context within a few rounds."""
+    """The fault that docs/measurements.md describes shows within a few rounds."""
     report = runs["recaptured"].report()
     assert report["hooked_kernels"] == report["cupti_kernels"] > 100_000, str(runs["recaptured"])
 
