@@ -63,14 +63,13 @@ static uint64_t cell_cost(const struct cell *cell, enum cost cost)
     return cost == COST_TIME ? cell->time_ns : cell->idle_ns;
 }
 
-static member_list members_gather(block_list *blocks, const struct view *view, struct folds *folds,
-                                  uint32_t group)
+static member_list members_gather(block_list *blocks, const struct view *view, const row_list *rows,
+                                  struct folds *folds, uint32_t group)
 {
     member_list members = {0};
     struct index names = {0};
     size_t first = blocks->count;
-    row_list rows = view_list(view);
-    VECTOR_EACH (row, rows) {
+    VECTOR_EACH (row, *rows) {
         const struct fold *fold = &folds->by_row[*row - view->rows.items];
         const struct cell *cell = row_find_cell(*row, group);
         if (!fold->block_length || !cell || !cell->order)
@@ -82,7 +81,6 @@ static member_list members_gather(block_list *blocks, const struct view *view, s
                 index_intern_part(&folds->strings, fold->name, fold->stack_length), .group = group};
         *VECTOR_PUSH(members) = (struct member){*row, cell, fold->name, block};
     }
-    free(rows.items);
     index_free(&names);
     return members;
 }
@@ -137,11 +135,12 @@ static void blocks_judge(struct block *first, const struct block *end, const str
 block_list blocks_compare(const struct view *view, struct folds *folds, const group_list *groups)
 {
     block_list blocks = {0};
+    row_list rows = view_list(view);
     for (uint32_t group = 0; group < groups->count; group++) {
         if (!groups->items[group].timed)
             continue;
         size_t first = blocks.count;
-        member_list members = members_gather(&blocks, view, folds, group);
+        member_list members = members_gather(&blocks, view, &rows, folds, group);
         for (enum cost cost = 0; members.count && cost < COSTS; cost++) {
             costs_add(&blocks, &members, cost);
             blocks_judge(blocks.items + first, blocks.items + blocks.count, &groups->items[group],
@@ -149,5 +148,6 @@ block_list blocks_compare(const struct view *view, struct folds *folds, const gr
         }
         free(members.items);
     }
+    free(rows.items);
     return blocks;
 }

@@ -11,12 +11,11 @@
 
 void command_say(const char *format, ...)
 {
-    char *text;
     va_list arguments;
     va_start(arguments, format);
-    int length = vasprintf(&text, format, arguments);
+    char *text = string_vformat(format, arguments);
     va_end(arguments);
-    char *escaped = text_escape(memory_require(length < 0 ? NULL : text));
+    char *escaped = text_escape(text);
     fflush(stdout);
     fprintf(stderr, "kshim: %s\n", escaped);
     free(escaped);

@@ -77,8 +77,7 @@ void listing_print_launches(const struct listing *listing, const struct view *la
 {
     struct label *labels = memory_zeroed(kernels->rows.count, sizeof *labels);
     VECTOR_EACH (row, kernels->rows)
-        labels[row - kernels->rows.items] =
-            (struct label){row->name, .cxx = row->symbol && row->symbol != row->name};
+        labels[row - kernels->rows.items] = (struct label){row->name, .cxx = row_is_demangled(row)};
     labels_make(labels, kernels->rows.count, KERNEL_WIDTH);
     printf("\n%6s %-*s %-*s %7s %7s\n", "step", LAYER_WIDTH, "layer", KERNEL_WIDTH, "kernel",
            "time", "idle");

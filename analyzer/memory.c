@@ -25,14 +25,19 @@ void *memory_grow(void *items, size_t *capacity, size_t size)
     return memory_require(reallocarray(items, *capacity, size));
 }
 
-char *string_format(const char *format, ...)
+char *string_vformat(const char *format, va_list arguments)
 {
     char *text;
+    return memory_require(vasprintf(&text, format, arguments) < 0 ? NULL : text);
+}
+
+char *string_format(const char *format, ...)
+{
     va_list arguments;
     va_start(arguments, format);
-    int length = vasprintf(&text, format, arguments);
+    char *text = string_vformat(format, arguments);
     va_end(arguments);
-    return memory_require(length < 0 ? NULL : text);
+    return text;
 }
 
 void array_sort(void *items, size_t count, size_t size, int (*compare)(const void *, const void *))

@@ -3,6 +3,7 @@
 #ifndef KSHIM_ANALYZER_MEMORY_H
 #define KSHIM_ANALYZER_MEMORY_H
 
+#include <stdarg.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -39,6 +40,8 @@ __attribute__((returns_nonnull)) void *memory_require(void *pointer);
 __attribute__((returns_nonnull)) void *memory_zeroed(size_t count, size_t size);
 __attribute__((returns_nonnull)) void *memory_grow(void *items, size_t *capacity, size_t size);
 __attribute__((returns_nonnull, format(printf, 1, 2))) char *string_format(const char *format, ...);
+__attribute__((returns_nonnull, format(printf, 1, 0))) char *string_vformat(const char *format,
+                                                                            va_list arguments);
 
 /* qsort, but quick on what is already in order, as most of a trace is. */
 void array_sort(void *items, size_t count, size_t size, int (*compare)(const void *, const void *));

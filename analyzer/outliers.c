@@ -16,7 +16,7 @@
 
 static char *row_label(const struct row *row)
 {
-    struct label label = {row->name, .cxx = row->symbol && row->symbol != row->name};
+    struct label label = {row->name, .cxx = row_is_demangled(row)};
     labels_make(&label, 1, LABEL_WIDTH);
     return label.text;
 }

@@ -159,6 +159,11 @@ static inline const struct site *recording_site(const struct recording *recordin
     return &recording->sites.items[recording->launches.items[launch].site];
 }
 
+static inline bool launch_is_kernel(const struct recording *recording, const struct launch *launch)
+{
+    return recording->sites.items[launch->site].kind == TRACE_KERNEL;
+}
+
 static inline uint32_t interval_site(const struct recording *recording,
                                      const struct interval *interval)
 {

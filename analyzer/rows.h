@@ -84,4 +84,9 @@ uint64_t median_or_unmeasured(const number_list *numbers);
 /* The least of the numbers that so many in a hundred do not exceed. Sorts them. */
 uint64_t percentile_or_unmeasured(const number_list *numbers, unsigned percent);
 
+static inline bool row_is_demangled(const struct row *row)
+{
+    return row->symbol && row->symbol != row->name;
+}
+
 #endif

@@ -59,7 +59,7 @@ static void requests_reclaim(struct recording *recording)
 static void steps_cover(struct recording *recording)
 {
     VECTOR_EACH (launch, recording->launches) {
-        bool is_kernel = recording->sites.items[launch->site].kind == TRACE_KERNEL;
+        bool is_kernel = launch_is_kernel(recording, launch);
         recording->steps.items[launch->step].kernels += is_kernel;
         recording->steps.items[launch->step].untimed_kernels += is_kernel && !launch->timed;
     }

@@ -28,7 +28,7 @@ static void table_label_rows(struct table *table)
     struct label *labels = memory_zeroed(rows.count, sizeof *labels);
     for (size_t i = 0; i < rows.count; i++) {
         const struct row *row = rows.items[i];
-        labels[i] = (struct label){row->name, .cxx = row->symbol && row->symbol != row->name};
+        labels[i] = (struct label){row->name, .cxx = row_is_demangled(row)};
     }
     labels_make(labels, rows.count, NAME_WIDTH - (table->flat ? 0 : 2));
     for (size_t i = 0; i < rows.count; i++)

@@ -145,12 +145,11 @@ static const char *text_print_part(const char *text, size_t indent)
 
 void text_print_line(size_t indent, const char *format, ...)
 {
-    char *text;
     va_list arguments;
     va_start(arguments, format);
-    int length = vasprintf(&text, format, arguments);
+    char *text = string_vformat(format, arguments);
     va_end(arguments);
-    char *escaped = text_escape(memory_require(length < 0 ? NULL : text));
+    char *escaped = text_escape(text);
     for (const char *rest = text_print_part(escaped, indent); *rest;)
         rest = text_print_part(rest, indent + HANGING_INDENT);
     free(escaped);

@@ -131,7 +131,7 @@ static void merge_launches(struct merge *merge)
             continue;
         struct cell *cell = merge_count_in(merge, row, step);
         cell->launches++;
-        cell->kernels += merge->recording->sites.items[launch->site].kind == TRACE_KERNEL;
+        cell->kernels += launch_is_kernel(merge->recording, launch);
         cell->untimed_launches += !launch->timed;
     }
 }
@@ -211,11 +211,6 @@ static struct replay_sum *merge_sum_for(const struct merge *merge, struct replay
     return &all->sums.items[number];
 }
 
-static bool merge_is_kernel(const struct merge *merge, const struct launch *launch)
-{
-    return merge->recording->sites.items[launch->site].kind == TRACE_KERNEL;
-}
-
 /* A sum that lacks one of the row's kernels would pass for a faster layer, so it is not kept. */
 static void merge_replay_sum(struct merge *merge, const struct replay_sum *sum)
 {
@@ -239,12 +234,12 @@ static void merge_replays(struct merge *merge)
             continue;
         struct replay_sum *sum = merge_sum_for(merge, &all, launch);
         sum->launches++;
-        sum->kernels += merge_is_kernel(merge, launch);
+        sum->kernels += launch_is_kernel(merge->recording, launch);
     }
     VECTOR_EACH (replay, merge->recording->replays) {
         struct replay_sum *sum = merge_sum_for(merge, &all, replay->launch);
         sum->sampled[replay->state]++;
-        sum->sampled_kernels[replay->state] += merge_is_kernel(merge, replay->launch);
+        sum->sampled_kernels[replay->state] += launch_is_kernel(merge->recording, replay->launch);
         sum->total_ns[replay->state] += replay->duration_ns;
     }
     VECTOR_EACH (sum, all.sums)

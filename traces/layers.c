@@ -35,7 +35,7 @@ const char *layer_leaf(const char *name)
     return dot ? dot + 1 : name;
 }
 
-static size_t stack_length(const char *name)
+size_t layer_stack_length(const char *name)
 {
     size_t length = layer_block_length(name);
     while (length && name[length - 1] != '.')
@@ -45,8 +45,8 @@ static size_t stack_length(const char *name)
 
 bool layers_share_stack(const char *one, const char *other)
 {
-    size_t length = stack_length(one);
-    return length == stack_length(other) && strncmp(one, other, length) == 0;
+    size_t length = layer_stack_length(one);
+    return length == layer_stack_length(other) && strncmp(one, other, length) == 0;
 }
 
 bool layers_share_block(const char *one, const char *other)

@@ -9,6 +9,9 @@
 /* The length of "model.layers.3", or 0 for a name outside any block. */
 size_t layer_block_length(const char *name);
 
+/* The length of "model.layers.", which is where the block's number begins. */
+size_t layer_stack_length(const char *name);
+
 /* The length of the longest whole path that both names begin with. */
 size_t layer_common_length(const char *one, const char *other);
 

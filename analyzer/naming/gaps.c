@@ -155,13 +155,11 @@ static anchor_list anchors_in_blocks(const struct sequence *sequence)
 {
     anchor_list anchors = {0};
     VECTOR_EACH (item, sequence->items) {
-        size_t length = item->is_anchor ? layer_block_length(item->layer) : 0, digits = length;
-        while (digits && item->layer[digits - 1] != '.')
-            digits--;
+        size_t length = item->is_anchor ? layer_block_length(item->layer) : 0;
         if (length)
             *VECTOR_PUSH(anchors) =
                 (struct anchor){(size_t)(item - sequence->items.items), item->layer, length,
-                                strtoull(item->layer + digits, NULL, 10)};
+                                strtoull(item->layer + layer_stack_length(item->layer), NULL, 10)};
     }
     return anchors;
 }

@@ -106,9 +106,8 @@ const char *ranges_keep_text(const char *text)
     size_t length = strnlen(text, RANGE_TEXT_BYTES - 1);
     uint64_t key = XXH3_64bits(text, length);
     pthread_mutex_lock(&ranges.mutex);
-    struct kept_text *kept = table_count(&ranges.kept) < MAX_TEXTS
-                                 ? table_get(&ranges.kept, key, sizeof *kept + length + 1)
-                                 : table_find(&ranges.kept, key);
+    struct kept_text *kept =
+        table_get_within(&ranges.kept, key, sizeof *kept + length + 1, MAX_TEXTS);
     if (kept && !*kept->text)
         memcpy(kept->text, text, length);
     pthread_mutex_unlock(&ranges.mutex);
@@ -119,9 +118,7 @@ const char *ranges_keep_text(const char *text)
 static trace_id text_intern(const char *text)
 {
     uint64_t key = key_of_text(text);
-    struct numbered *entry = table_count(&ranges.texts) < MAX_TEXTS
-                                 ? table_get(&ranges.texts, key, sizeof *entry)
-                                 : table_find(&ranges.texts, key);
+    struct numbered *entry = table_get_within(&ranges.texts, key, sizeof *entry, MAX_TEXTS);
     if (!entry)
         recorder_note("NVTX ranges have over %u different names: new ones are ignored", MAX_TEXTS);
     else if (!entry->id)

@@ -113,9 +113,7 @@ trace_id stacks_capture(void)
         return 0;
 
     uint64_t key = XXH3_64bits(addresses, depth * sizeof *addresses);
-    struct interned *entry = table_count(&stacks) < MAX_STACKS
-                                 ? table_get(&stacks, key, sizeof *entry)
-                                 : table_find(&stacks, key);
+    struct interned *entry = table_get_within(&stacks, key, sizeof *entry, MAX_STACKS);
     if (entry && !entry->id) {
         entry->id = (trace_id)table_count(&stacks);
         stack_record(entry->id, addresses, depth);

@@ -38,6 +38,11 @@ void *table_get(struct table *table, uint64_t key, size_t size)
     return *slot = entry;
 }
 
+void *table_get_within(struct table *table, uint64_t key, size_t size, size_t limit)
+{
+    return table_count(table) < limit ? table_get(table, key, size) : table_find(table, key);
+}
+
 struct visit {
     void (*function)(void *entry, void *argument);
     void *argument;

@@ -16,6 +16,9 @@ void *table_find(const struct table *table, uint64_t key);
 /* The key's entry, made of `size` zero bytes if it is new. Null when memory is short. */
 void *table_get(struct table *table, uint64_t key, size_t size);
 
+/* The same, but null for a new key once the table holds `limit` entries. */
+void *table_get_within(struct table *table, uint64_t key, size_t size, size_t limit);
+
 void table_each(const struct table *table, void (*visit)(void *entry, void *argument),
                 void *argument);
 void table_remove(struct table *table, uint64_t key);
