@@ -19,15 +19,6 @@ double check_tolerance(const struct trace_check *check)
                : sqrt(check->tolerance_squares / check->reference_squares);
 }
 
-/* A check with no op is from before there were tolerances and counts of elements. */
-bool check_fails(const struct trace_check *check)
-{
-    if (check->nonfinite_wrong || check->beyond_bound || !isfinite(check->error_squares))
-        return true;
-    return check->op ? !(check->error_squares <= check->tolerance_squares)
-                     : !isfinite(check_error(check));
-}
-
 bool check_is_measured(const struct trace_check *check)
 {
     return !check->op || check->compared || check_fails(check);

@@ -7,6 +7,8 @@
 #include <string.h>
 
 #define MAX_SAMPLE 10000
+#define USUAL_BLAMED_STEPS 3
+#define MAX_BLAMED_STEPS 1000
 
 /* Backwards, since each file goes in front of those before it. */
 static void builtins_read(struct config_file *file)
@@ -60,6 +62,22 @@ static void saving_read(struct saving *saving, struct document *document, const 
         document_fail(document, node, "expected safetensors or npy, but found \"%.60s\"", format);
 }
 
+static void blaming_read(struct blaming *blaming, struct document *document, const yaml_node_t *map)
+{
+    map_check(document, map, "blame", "output steps");
+    const yaml_node_t *output = map_find(document, map, "output");
+    if (output && output->type != YAML_MAPPING_NODE)
+        blaming->output.layers = text_list_read(document, output);
+    else if (map_check(document, output, "the output", "kernel layer"))
+        blaming->output = selection_read(document, output);
+    const yaml_node_t *steps = map_find(document, map, "steps");
+    double count = node_number(document, steps, USUAL_BLAMED_STEPS);
+    if (count >= 1 && count <= MAX_BLAMED_STEPS && count == (unsigned)count)
+        blaming->steps = (unsigned)count;
+    else
+        document_fail(document, steps, "expected a whole number from 1 to %d", MAX_BLAMED_STEPS);
+}
+
 static void references_read(struct config_file *file, const yaml_node_t *list)
 {
     struct document *document = &file->document;
@@ -78,7 +96,8 @@ bool config_file_open(struct config_file *file, const char *path)
     if (path && !document_open(document, path))
         return false;
     const yaml_node_t *root = document_root(document);
-    map_check(document, root, "the file", "rules templates references checks save gates");
+    map_check(document, root, "the file",
+              "rules templates references checks save blame gates eval");
     builtins_read(file);
     checks_read(file, map_find(document, root, "checks"));
     rulebook_read(&file->book, document, false);
@@ -86,6 +105,8 @@ bool config_file_open(struct config_file *file, const char *path)
         rule_verify(&file->book, rule);
     references_read(file, map_find(document, root, "references"));
     saving_read(&file->saving, document, map_find(document, root, "save"));
+    blaming_read(&file->blaming, document, map_find(document, root, "blame"));
+    file->eval = map_find(document, root, "eval");
     file->gates = map_find(document, root, "gates");
     return document_is_sound(document);
 }

@@ -1,4 +1,4 @@
-/* The one YAML file, with the built-in rules behind it. The analyzer reads its gates. */
+/* The one YAML file, with the built-in rules behind it. The analyzer reads `gates` and `eval`. */
 #ifndef KSHIM_CONFIG_FILE_H
 #define KSHIM_CONFIG_FILE_H
 
@@ -11,6 +11,11 @@ struct saving {
     double limit;
 };
 
+struct blaming {
+    struct selection output; /* empty for the step's last use of a weight */
+    unsigned steps;          /* of each kind */
+};
+
 /* It points into itself, so it must stay where it was opened. */
 struct config_file {
     struct document document;
@@ -21,7 +26,8 @@ struct config_file {
     bool rerun;
     uint32_t sample; /* one row in this many */
     struct saving saving;
-    const yaml_node_t *gates;
+    struct blaming blaming;
+    const yaml_node_t *gates, *eval;
 };
 
 /* A null path gives the defaults. On failure `document.error` says why. Either way it must be

@@ -2,6 +2,7 @@
 #ifndef KSHIM_KERNELS_FLAT_H
 #define KSHIM_KERNELS_FLAT_H
 
+#include "kernels/element.h"
 #include "kernels/view.h"
 
 /* Whether its elements lie one after another, so that they can be found with no division. */
@@ -24,6 +25,25 @@ PORTABLE uint64_t flat_address(const struct view *view, int64_t flat, int64_t *c
     shape_index(view->shape, flat, index);
     *column = index[VIEW_LAST];
     return view_address(view, index);
+}
+
+/* The same, given what flat_is_dense says. */
+PORTABLE uint64_t flat_place(const struct view *view, bool dense, int64_t flat)
+{
+    int64_t column;
+    return dense ? view->address + flat * type_traits_of(view->type).bytes
+                 : flat_address(view, flat, &column);
+}
+
+/* False if the element is absent, or is a reference's that was not worked out. */
+PORTABLE bool flat_load(const struct view *view, bool dense, int64_t flat, double *value)
+{
+    uint64_t address = flat_place(view, dense, flat);
+    if (!address ||
+        (view->type == ELEMENT_EXPECTED && ELEMENT_AT(const struct expected, address).worst < 0))
+        return false;
+    *value = element_value(view->type, address, dense ? 0 : flat % view->shape[VIEW_LAST]);
+    return true;
 }
 
 #endif

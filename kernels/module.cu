@@ -1,4 +1,5 @@
 /* All of kshim's device code, as one module. */
+#include "kernels/alter.cuh"
 #include "kernels/changes.cuh"
 #include "kernels/compare.cuh"
 #include "kernels/flush.cuh"
@@ -6,3 +7,4 @@
 #include "kernels/marks.cuh"
 #include "kernels/ops.cuh"
 #include "kernels/pages.cuh"
+#include "kernels/probe.cuh"

@@ -2,10 +2,12 @@
 #ifndef KSHIM_KERNELS_ON_HOST_H
 #define KSHIM_KERNELS_ON_HOST_H
 
+#include "kernels/alter_group.h"
 #include "kernels/changes_scan.h"
 #include "kernels/compare_element.h"
 #include "kernels/gemm.h"
 #include "kernels/marks_unit.h"
+#include "kernels/probe_element.h"
 
 static inline void compare_block_on_host(const struct compare_args *args, unsigned block,
                                          unsigned blocks, struct comparison *result)
@@ -79,6 +81,35 @@ static inline void changes_run_on_host(const struct changes_args *args, unsigned
     for (unsigned i = 0; i < pages; i++)
         if (changes_page_differs(&all[i]))
             changes_page_on_host(args, &all[i]);
+}
+
+static inline void alter_on_host(const struct alter_args *args)
+{
+    for (int64_t group = 0; group < alter_group_count(args); group++) {
+        struct alter_span span = alter_span_of(args, group);
+        alter_apply(args, span, alter_measure(args, span, 0, 1), 0, 1);
+    }
+}
+
+static inline void distance_on_host(const struct distance_args *args)
+{
+    struct distance found = distance_scan(args, 0, 1),
+                    *out = &ELEMENT_AT(struct distance, args->out);
+    out->squares += found.squares;
+    out->base_squares += found.base_squares;
+    out->negatives += found.negatives;
+    out->broken += found.broken;
+}
+
+static inline void divergence_on_host(const struct divergence_args *args)
+{
+    struct divergence *out = &ELEMENT_AT(struct divergence, args->out);
+    for (int64_t row = 0; row < shape_count(args->view.shape) / args->view.shape[VIEW_LAST];
+         row++) {
+        struct logit_peaks peaks = logit_peaks_scan(args, row, 0, 1);
+        out->kl += logit_kl(logit_sums_scan(args, row, peaks.base, 0, 1));
+        out->agreeing += peaks.base_at_moved == peaks.base;
+    }
 }
 
 #endif

@@ -20,6 +20,7 @@ static const struct field process_fields[] = {
     FIELD(STRING, process.program), FIELD(STRING, process.command), FIELD(STRING, process.host),
     FIELD(STRING, process.kshim_version), FIELD(32, process.driver_version),
     FIELD(BOOL, process.shadow), FIELD(BOOL, process.cold), FIELD(BOOL, process.hot),
+    FIELD(BOOL, process.blame),
 };
 
 static const struct field device_fields[] = {
@@ -48,7 +49,7 @@ static const struct field launch_fields[] = {
     FIELD(32, launch.thread), FIELD(32, launch.stream), FIELD(32, launch.device),
     FIELD(32, launch.grid[0]), FIELD(32, launch.grid[1]), FIELD(32, launch.grid[2]),
     FIELD(32, launch.block[0]), FIELD(32, launch.block[1]), FIELD(32, launch.block[2]),
-    FIELD(32, launch.shared_bytes), FIELD(32, launch.range),
+    FIELD(32, launch.shared_bytes), FIELD(32, launch.range), FIELD(BOOL, launch.altered),
 };
 
 /* The two times come out as the gap since the previous row, and the duration. */
@@ -141,6 +142,42 @@ static const struct field range_fields[] = {
 static const struct field weight_fields[] = {
     FIELD(STRING, weight.layer), FIELD(STRING, weight.follower), FIELD(BOOL, weight.pointed_at),
 };
+
+static const struct field blame_fields[] = {
+    FIELD(64, blame.step), FIELD(64, blame.first_launch), FIELD(64, blame.output),
+    FIELD(STRING, blame.output_name), FIELD(STRING, blame.output_type),
+    FIELD(64, blame.rows), FIELD(64, blame.columns),
+    FIELD(BOOL, blame.is_logits), FIELD(BOOL, blame.reproduced),
+    FIELD(64, blame.repeat_moved), FIELD(64, blame.noise_floor),
+    FIELD(64, blame.replays), FIELD(64, blame.took_ns),
+};
+
+static const struct field source_fields[] = {
+    FIELD(64, source.launch), FIELD(64, source.first_launch), FIELD(64, source.step),
+    FIELD(STRING, source.function), FIELD(STRING, source.weight), FIELD(64, source.local_error),
+    FIELD(BOOL, source.fails), FIELD(BOOL, source.altered),
+    FIELD(64, source.noise), FIELD(64, source.noise_kl), FIELD(STRING, source.reason),
+};
+
+static const struct field probe_fields[] = {
+    FIELD(64, probe.source), FIELD(32, probe.kind), FIELD(STRING, probe.format),
+    FIELD(64, probe.size), FIELD(64, probe.gain), FIELD(64, probe.moved),
+    FIELD(64, probe.kl), FIELD(64, probe.agreement), FIELD(BOOL, probe.followed),
+};
+
+static const struct field echo_fields[] = {
+    FIELD(64, echo.source), FIELD(64, echo.at),
+    FIELD(32, echo.tensor), FIELD(32, echo.kind), FIELD(32, echo.level),
+};
+
+static const struct field kept_fields[] = {
+    FIELD(64, kept.step), FIELD(64, kept.source), FIELD(32, kept.tensor),
+};
+
+static const struct field what_if_fields[] = {
+    FIELD(32, what_if.index), FIELD(STRING, what_if.text),
+    FIELD(64, what_if.applied), FIELD(64, what_if.refused), FIELD(STRING, what_if.reason),
+};
 /* clang-format on */
 
 _Static_assert(COUNT(launch_fields) <= TRACE_MAX_COLUMNS, "launches have the most columns");
@@ -165,6 +202,12 @@ static const struct layout layouts[] = {
     [TRACE_WEIGHT] = LAYOUT(weight, DEFINITIONS),
     [TRACE_RERUN] = LAYOUT(rerun, SUMMARIES),
     [TRACE_PARAMETER] = LAYOUT(parameter, SUMMARIES),
+    [TRACE_BLAME] = LAYOUT(blame, SUMMARIES),
+    [TRACE_SOURCE] = LAYOUT(source, SUMMARIES),
+    [TRACE_PROBE] = LAYOUT(probe, SUMMARIES),
+    [TRACE_ECHO] = LAYOUT(echo, COLUMNS),
+    [TRACE_KEPT] = LAYOUT(kept, SUMMARIES),
+    [TRACE_WHAT_IF] = LAYOUT(what_if, SUMMARIES),
 };
 
 const struct layout *layout_find(uint64_t tag)

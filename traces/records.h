@@ -3,6 +3,7 @@
 #ifndef KSHIM_TRACES_RECORDS_H
 #define KSHIM_TRACES_RECORDS_H
 
+#include <math.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -36,16 +37,22 @@ enum trace_tag {
     TRACE_WEIGHT = 17,
     TRACE_RERUN = 18,
     TRACE_PARAMETER = 19,
+    TRACE_BLAME = 20,
+    TRACE_SOURCE = 21,
+    TRACE_PROBE = 22,
+    TRACE_ECHO = 23,
+    TRACE_KEPT = 24,
+    TRACE_WHAT_IF = 25,
 };
 
-#define TRACE_TAG_LIMIT (TRACE_PARAMETER + 1)
+#define TRACE_TAG_LIMIT (TRACE_WHAT_IF + 1)
 
 struct trace_process {
     uint64_t pid;
     uint64_t started_unix_ns;
     trace_id program, command, host, kshim_version;
     uint32_t driver_version;
-    bool shadow, cold, hot; /* what was asked for */
+    bool shadow, cold, hot, blame; /* what was asked for */
 };
 
 struct trace_device {
@@ -123,6 +130,7 @@ struct trace_launch {
     uint32_t thread, stream, device;
     uint32_t grid[3], block[3], shared_bytes;
     trace_id range; /* the innermost; for a graph's node, as it was captured */
+    bool altered;   /* by a what-if */
 };
 
 /* When a launch ran on the GPU. It may come before or after its launch, or never; one copy may
@@ -188,6 +196,16 @@ struct trace_check {
     uint64_t ulps[TRACE_ULP_BUCKETS];
 };
 
+/* A check with no op is from before there were tolerances and counts of elements. */
+static inline bool check_fails(const struct trace_check *check)
+{
+    if (check->nonfinite_wrong || check->beyond_bound || !isfinite(check->error_squares))
+        return true;
+    return check->op ? !(check->error_squares <= check->tolerance_squares)
+                     : check->error_squares > 0 &&
+                           !isfinite(check->error_squares / check->reference_squares);
+}
+
 /* What a kernel did when it was run again, which needs no reference. */
 struct trace_rerun {
     uint64_t launch;
@@ -219,6 +237,86 @@ struct trace_parameter {
     uint64_t value; /* if it has 8 bytes or fewer and is no pointer */
 };
 
+/* A step that was replayed to find how far its errors move its output. It follows the step's
+ * sources, probes and echoes. Distances here and there are relative L2 norms. */
+struct trace_blame {
+    uint64_t step;
+    uint64_t first_launch; /* that was recorded */
+    uint64_t output;       /* the source whose largest tensor was taken as the output */
+    trace_id output_name, output_type;
+    uint64_t rows, columns;
+    bool is_logits;  /* so probes have `kl` and `agreement` */
+    bool reproduced; /* a replay with nothing altered left the program's own bits in all memory */
+    double repeat_moved; /* between the outputs of two such replays */
+    double noise_floor;  /* the most that flipping last bits anywhere moved the output */
+    uint64_t replays, took_ns;
+};
+
+/* A kernel or library call of such a step, up to the output's, that has a reference. */
+struct trace_source {
+    uint64_t launch;       /* its last kernel, which also stands for it in other records */
+    uint64_t first_launch; /* its first, which may be the same */
+    uint64_t step;
+    trace_id function;  /* as in trace_check */
+    trace_id weight;    /* the layer, if it is a matrix product with a weight; else 0 */
+    double local_error; /* of its worst output; NaN if it was not worked out */
+    bool fails;         /* it is worse than declared */
+    bool altered;       /* by a what-if, whose change counts as part of its error */
+    /* The most that flipping last bits, here or later, moved the output; and that as a KL. */
+    double noise, noise_kl;
+    trace_id reason; /* why it has an error and no probe of it; else 0 */
+};
+
+enum trace_probe_kind {
+    TRACE_OWN_ERROR = 0, /* its output less the unrounded reference */
+    TRACE_SHUFFLED = 1,  /* that with random signs: random error of the same size */
+    TRACE_ROUNDED = 2,   /* what rounding its weight to `format` would change in the reference */
+};
+
+/* One replay, with `gain` times an error added to a source's outputs. A gain of -1 on its own error
+ * puts the reference in its place. A source's probes are written in the order they were made. */
+struct trace_probe {
+    uint64_t source;
+    uint32_t kind; /* enum trace_probe_kind */
+    trace_id format;
+    double size; /* of the error, before the gain */
+    double gain;
+    double moved; /* the step's output, noise included; infinite if that stopped being finite */
+    /* Means over the rows of logits, with their change first divided by the gain. */
+    double kl, agreement;
+    bool followed; /* the source's echoes of this kind are of this probe */
+};
+
+#define TRACE_ECHO_STEPS 8 /* to a doubling */
+#define TRACE_ECHO_ONE 512 /* the level of a distance of 1 */
+
+/* How far a followed probe moved one tensor of a source, its own or a later one. A source that
+ * fails is followed through every later source; others through the next few, and then those with a
+ * layer. Echoes are written in order of `at`. */
+struct trace_echo {
+    uint64_t source, at;
+    uint32_t tensor; /* among the outputs of `at`, less those that are far smaller than the rest */
+    uint32_t kind;   /* enum trace_probe_kind */
+    uint32_t level;  /* 0 if it did not move; else the distance is 2^((level - ONE) / STEPS) */
+};
+
+/* A tensor of a source was still in memory when its step ended, and the next step read it, or may
+ * have. Source 0 says that the next step has been watched to its end, so the list is whole. */
+struct trace_kept {
+    uint64_t step; /* the source's */
+    uint64_t source;
+    uint32_t tensor;
+};
+
+/* A what-if of the YAML file, with running totals. The last record for an index stands. */
+struct trace_what_if {
+    uint32_t index;   /* in the file, from 0 */
+    trace_id text;    /* what it does and to what, as "scale by 1.25: layer *.2.self_attn.q_proj" */
+    uint64_t applied; /* kernels and library calls that it altered */
+    uint64_t refused; /* those that it chose, and could not alter */
+    trace_id reason;  /* for the last of those */
+};
+
 enum trace_cache_state {
     TRACE_COLD = 0,
     TRACE_HOT = 1,
@@ -235,6 +333,7 @@ enum trace_feature {
     TRACE_SHADOW = 0,
     TRACE_CACHE = 1,
     TRACE_RERUNS = 2,
+    TRACE_BLAMES = 3, /* a whole step */
 };
 
 /* A measurement that was due and was not made, for `count` library calls or launches. */
@@ -296,6 +395,12 @@ struct trace_record {
         struct trace_weight weight;
         struct trace_rerun rerun;
         struct trace_parameter parameter;
+        struct trace_blame blame;
+        struct trace_source source;
+        struct trace_probe probe;
+        struct trace_echo echo;
+        struct trace_kept kept;
+        struct trace_what_if what_if;
     };
 };
 

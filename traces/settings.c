@@ -1,5 +1,7 @@
 #include "traces/settings.h"
 
+#include "kernels/alter.h"
+
 #include <ctype.h>
 #include <errno.h>
 #include <stdlib.h>
@@ -141,6 +143,30 @@ static bool cache_parse(struct settings *settings, const char *value)
     return true;
 }
 
+static bool blame_parse(struct settings *settings, const char *value)
+{
+    return switch_parse(&settings->blame, value);
+}
+
+static bool precision_parse(struct settings *settings, const char *value)
+{
+    uint32_t precisions = 0;
+    do {
+        size_t length = strcspn(value, ",");
+        enum precision precision = PRECISION_NONE + 1;
+        while (precision < PRECISION_COUNT &&
+               !word_is(value, length, precision_traits_of(precision).name))
+            precision++;
+        if (precision == PRECISION_COUNT)
+            return false;
+        precisions |= 1U << precision;
+        value += length;
+    } while (*value++);
+    settings->precisions = precisions;
+    settings->blame = true;
+    return true;
+}
+
 static bool at_parse(struct settings *settings, const char *value)
 {
     return step_selector_parse(&settings->at, value);
@@ -166,7 +192,11 @@ const struct setting setting_table[] = {
      shadow_parse},
     {"KSHIM_CACHE", "cache", "cold,hot", "time launches again with a cold or a hot L2 cache",
      "cold, hot or cold,hot", cache_parse},
-    {"KSHIM_CONFIG", "config", "FILE", "the YAML file of rules, references and gates", "a path",
+    {"KSHIM_BLAME", "blame", NULL, "measure how far each layer's error moves the output", "1 or 0",
+     blame_parse},
+    {"KSHIM_PRECISION", "precision", "fp8,int4", "blame, and also try each weight in these formats",
+     "a list of fp16, bf16, fp8, int8 and int4", precision_parse},
+    {"KSHIM_CONFIG", "config", "FILE", "the YAML file of rules, what-ifs and gates", "a path",
      config_parse},
     {"KSHIM_WEIGHTS", "weights", "PATH", "the checkpoint file or folder that names the layers",
      "a path", weights_parse},

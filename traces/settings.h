@@ -25,7 +25,8 @@ struct settings {
     char weights[PATH_MAX];
     char manifest[PATH_MAX];
     char config_file[PATH_MAX];
-    bool full, shadow, cold, hot;
+    bool full, shadow, cold, hot, blame;
+    uint32_t precisions; /* a bit for each enum precision */
     struct step_selector at;
     uint64_t max_pause_ns;
     uint64_t max_memory;

@@ -1,8 +1,10 @@
 #include "shim/driver/device.h"
 
+#include "kernels/alter.h"
 #include "kernels/compare.h"
 #include "kernels/flush.h"
 #include "kernels/pages.h"
+#include "kernels/probe.h"
 
 #include <stdlib.h>
 #include <sys/param.h>
@@ -23,6 +25,10 @@ static const struct {
                               [OWN_MARKS_FILL] = {"kshim_marks_fill", MARKS_THREADS},
                               [OWN_MARKS_COUNT] = {"kshim_marks_count", MARKS_THREADS},
                               [OWN_MARKS_PACK] = {"kshim_marks_pack", MARKS_THREADS},
+                              [OWN_ALTER] = {"kshim_alter", ALTER_THREADS},
+                              [OWN_DISTANCE] = {"kshim_distance", PROBE_THREADS},
+                              [OWN_INJECT] = {"kshim_inject", PROBE_THREADS},
+                              [OWN_DIVERGENCE] = {"kshim_divergence", DIVERGENCE_THREADS},
 #define X(id, name) [OWN_FIRST_OP + OP_##id] = {"kshim_" #name, 0},
                               OPS(X)
 #undef X

@@ -72,6 +72,12 @@ void examine_barrier(void)
     outcome_note(window_close());
 }
 
+void examine_break(const char *event)
+{
+    (void)event;
+    examine_barrier();
+}
+
 static const char *step_refusal(const struct device *device)
 {
     return examine.stalled ? PAUSE_BUSY : device ? NULL : "the thread has no current context";
@@ -99,8 +105,10 @@ static bool launch_enclose(struct device *device, const struct launch *launch, C
     return !reason;
 }
 
-struct examined examine_launch(struct device *device, const struct launch *launch, CUstream stream)
+struct examined examine_launch(struct device *device, const struct launch *launch, CUstream stream,
+                               const struct alteration *alteration)
 {
+    (void)alteration;
     struct examined examined = {0};
     bool crosses_bus = launch->kind == TRACE_UPLOAD || launch->kind == TRACE_DOWNLOAD;
     bool is_chosen = !crosses_bus && step_is_chosen();
@@ -127,8 +135,9 @@ void examine_launched(struct examined examined, bool was_graph, bool accepted)
 }
 
 bool examine_graph(struct device *device, const struct graph *graph, CUstream stream,
-                   struct launch_list *nodes)
+                   const struct alteration *alterations, struct launch_list *nodes)
 {
+    (void)alterations;
     if (!step_is_chosen() || !nodes_list(nodes, graph))
         return false;
     const char *reason = graph->refusal ? graph->refusal : replay_refusal(device);
@@ -141,8 +150,9 @@ bool examine_graph(struct device *device, const struct graph *graph, CUstream st
 }
 
 bool examine_product(struct device *device, const struct product *product, uint64_t call,
-                     trace_id layer)
+                     trace_id layer, const struct alteration *alteration)
 {
+    (void)alteration;
     if (!config.shadow || !step_is_chosen())
         return false;
     const char *reason = step_refusal(device);

@@ -4,6 +4,7 @@
 #define KSHIM_SHIM_EXAMINE_EXAMINE_H
 
 #include "shim/driver/device.h"
+#include "shim/program/alteration.h"
 #include "shim/program/graphs.h"
 #include "shim/program/product.h"
 
@@ -15,24 +16,32 @@ struct examined {
     } shadowed;
 };
 
+/* Throughout, `alteration` is what the what-ifs are about to do, or null. None of its launches has
+ * been queued yet. */
+
 /* Before the driver gets a launch, which has its id. */
-struct examined examine_launch(struct device *device, const struct launch *launch, CUstream stream);
+struct examined examine_launch(struct device *device, const struct launch *launch, CUstream stream,
+                               const struct alteration *alteration);
 
 /* Whether a graph, whose nodes have their ids and names, is windowed. `nodes` gets copies of them,
- * for the caller to free. */
+ * for the caller to free. `alterations` is null, or has one for each node by rank: a library call's
+ * `before` goes with its first kernel, and its `after` with its last. */
 bool examine_graph(struct device *device, const struct graph *graph, CUstream stream,
-                   struct launch_list *nodes);
+                   const struct alteration *alterations, struct launch_list *nodes);
 
 /* After either. */
 void examine_launched(struct examined examined, bool was_graph, bool accepted);
 
 /* Before a library call. True if examine_product_end must follow. */
 bool examine_product(struct device *device, const struct product *product, uint64_t call,
-                     trace_id layer);
+                     trace_id layer, const struct alteration *alteration);
 void examine_product_end(uint64_t call, trace_id layer, bool accepted);
 
-/* Before any other call that uses or changes GPU memory, or waits for the GPU. */
+/* Before a call that waits for the GPU, or launches a graph. */
 void examine_barrier(void);
+
+/* Before any other that uses or changes GPU memory. `event` is what the program does, in words. */
+void examine_break(const char *event);
 
 /* Gives scratch memory back if that needs no waiting. */
 void examine_rest(void);

@@ -22,10 +22,4 @@ const char *reference_adopt(const struct device *device, struct op_args *args);
 const char *reference_compare(const struct device *device, const struct compare_args *args,
                               struct trace_check *check, uint64_t *worst);
 
-static inline bool check_fails(const struct trace_check *check)
-{
-    return check->nonfinite_wrong || check->beyond_bound ||
-           check->error_squares > check->tolerance_squares;
-}
-
 #endif

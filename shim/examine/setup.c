@@ -20,7 +20,7 @@ static const char *path_anchor(const char *path)
 void setup_read(void)
 {
     const char *path = *config.config_file ? path_anchor(config.config_file) : NULL;
-    if (!config.shadow || config_file_open(&setup, path))
+    if (!config_has_rules() || config_file_open(&setup, path))
         return;
     recorder_note("%s; the file is ignored", setup.document.error);
     config_file_close(&setup);

@@ -48,6 +48,7 @@ struct call {
     enum trace_launch_kind direction;
     enum memory_kind memory;
     uint64_t address, source, bytes, handle;
+    const void *host; /* the host's end of a copy, where the function says which that is */
     uint32_t value, element_bytes;
     const size_t *pitch; /* then `bytes` counts rows */
     void *allocated;     /* where the driver leaves a new address or handle, of 8 bytes */

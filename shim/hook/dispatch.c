@@ -51,24 +51,28 @@ static void call_before(struct call *call)
         work_graph_begin(call);
         break;
     case CALL_OPAQUE:
+        examine_break("queued a host callback, a semaphore or other work that cannot be repeated");
+        break;
     case CALL_BARRIER:
+        examine_break("changed how its memory may be used");
+        break;
     case CALL_ALLOCATE:
     case CALL_BACKING:
-        examine_barrier();
+        examine_break("allocated memory");
         break;
     case CALL_WAIT:
         examine_barrier();
         steps_see_wait();
         break;
     case CALL_FREE:
-        examine_barrier();
+        examine_break("freed memory");
         allocations_remove(call->address, call->bytes);
         break;
     case CALL_RELEASE_BACKING:
         backing_remove(call->handle);
         break;
     case CALL_EXPORT:
-        examine_barrier();
+        examine_break("exported memory");
         if (call->handle)
             backing_export(call->handle);
         else
@@ -92,14 +96,15 @@ static void call_before(struct call *call)
         graphs_destroyed(call->exec);
         break;
     case CALL_DESTROY_STREAM:
-        examine_barrier();
+        examine_break("destroyed a stream");
         streams_destroy(call->stream, call->context);
         break;
     case CALL_UNLOAD:
-        examine_barrier();
+        examine_break("unloaded a module");
         modules_forget();
         break;
     case CALL_DESTROY_CONTEXT:
+        examine_break("released a context");
         examine_rest();
         activity_flush(false);
         break;

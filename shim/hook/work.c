@@ -86,8 +86,16 @@ static struct launch transfer_describe(const struct call *call)
                            .element_bytes = call->element_bytes};
 }
 
-static void transfer_place(const struct launch *launch)
+static void transfer_place(const struct call *call)
 {
+    const struct launch *launch = &call->launch;
+    uint64_t host = call->host                       ? (uintptr_t)call->host
+                    : launch->kind == TRACE_UPLOAD   ? launch->source
+                    : launch->kind == TRACE_DOWNLOAD ? launch->address
+                                                     : 0;
+    struct allocation *staging = allocations_find(host);
+    if (staging)
+        staging->is_staging = true;
     if (launch->kind == TRACE_DOWNLOAD)
         steps_see_wait();
     else if (launch->kind == TRACE_UPLOAD && launch->bytes >= WEIGHT_SAMPLE_BYTES)
@@ -117,9 +125,9 @@ void work_launch_begin(struct call *call)
     else if (launch->kind == TRACE_KERNEL)
         launch->naming = kernel_place(call);
     else
-        transfer_place(launch);
+        transfer_place(call);
     launch->id = ++last_launch;
-    call->examined = examine_launch(call->device, launch, call->stream);
+    call->examined = examine_launch(call->device, launch, call->stream, NULL);
     call->step = steps_current()->index;
     activity_ticket(TICKET_LAUNCH, launch->id, 0);
 }
@@ -230,7 +238,8 @@ void work_graph_begin(struct call *call)
     if (graph) {
         nodes_number(graph);
         activity_expect(graph, call->launch.id);
-        call->examined.is_windowed = examine_graph(call->device, graph, call->stream, &call->nodes);
+        call->examined.is_windowed =
+            examine_graph(call->device, graph, call->stream, NULL, &call->nodes);
     }
     activity_ticket(TICKET_GRAPH, call->launch.id, count);
 }
@@ -270,7 +279,7 @@ static void product_place(const struct product *product)
     cue.signature = key_join(key_join(cue.shape, product->d.address),
                              key_join(gemm->a.address, gemm->b.address));
     library.naming = step_place(cue, &sighting);
-    library.shadowed = examine_product(device, product, library.id, library.naming.layer);
+    library.shadowed = examine_product(device, product, library.id, library.naming.layer, NULL);
 }
 
 bool work_product_begin(const struct product *product)

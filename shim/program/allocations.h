@@ -25,6 +25,7 @@ struct allocation {
 
     /* Undo's notes. */
     bool wanted;     /* it changed while it was not saved */
+    bool is_staging; /* host memory that copies have come from or gone to */
     bool save_whole; /* what passed for a weight in it changed */
     uint64_t used_in_step, saved_in_window;
     uint64_t downloaded_in_window; /* so it changes, and no replay reads the change */

@@ -17,7 +17,7 @@ void recorder_add(const struct trace_record *record);
 /* Interns text. Null gives 0. */
 trace_id recorder_string(const char *text);
 
-/* The text again, if shadow checks are on, whose patterns need it. Otherwise null. */
+/* The text again, if there are rules, whose patterns need it. Otherwise null. */
 const char *recorder_text(trace_id id);
 
 /* Tells the user now and the report's reader later, once for each distinct text. */

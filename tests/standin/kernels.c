@@ -98,6 +98,32 @@ static bool marks_pack(const struct standin_launch *launch)
     return true;
 }
 
+static bool alter(const struct standin_launch *launch)
+{
+    alter_on_host((const void *)launch->params);
+    return true;
+}
+
+static bool distance(const struct standin_launch *launch)
+{
+    distance_on_host((const void *)launch->params);
+    return true;
+}
+
+static bool inject(const struct standin_launch *launch)
+{
+    const struct inject_args *args = (const void *)launch->params;
+    counters.shared_restores += memory_is_shared(args->view.address);
+    inject_scan(args, 0, 1);
+    return true;
+}
+
+static bool divergence(const struct standin_launch *launch)
+{
+    divergence_on_host((const void *)launch->params);
+    return true;
+}
+
 static bool op(const struct standin_launch *launch)
 {
     op_run_on_host((const void *)launch->params);
@@ -113,6 +139,10 @@ static const struct standin_kernel own_kernels[] = {
     {"kshim_marks_fill", marks_fill, {sizeof(struct marks_args)}},
     {"kshim_marks_count", marks_count, {sizeof(struct marks_args)}},
     {"kshim_marks_pack", marks_pack, {sizeof(struct marks_args)}},
+    {"kshim_alter", alter, {sizeof(struct alter_args)}},
+    {"kshim_distance", distance, {sizeof(struct distance_args)}},
+    {"kshim_inject", inject, {sizeof(struct inject_args)}},
+    {"kshim_divergence", divergence, {sizeof(struct divergence_args)}},
 #define X(id, name) {"kshim_" #name, op, {sizeof(struct op_args)}},
     OPS(X)
 #undef X
