@@ -23,6 +23,8 @@ SHIM = BUILD / "libkshim.so"
 NO_GPU = 77  # the exit status of a program that this machine cannot run
 NATIVE_SECONDS, PYTHON_SECONDS, REPORT_SECONDS = 60, 240, 30
 EXAMINE = {"KSHIM_SHADOW": "1", "KSHIM_CACHE": "cold,hot"}
+# Runs that overlap take turns on the GPU, which makes their pauses several times as long.
+BLAME = {"KSHIM_BLAME": "1", "KSHIM_MAX_PAUSE": "120s"}
 
 # The driver runs some copy and memset nodes of a graph as kernels of its own.
 DRIVER_KERNEL = re.compile(r"mem(cpy|set)\d+\w*")
@@ -72,7 +74,7 @@ class Run:
     def __init__(self, folder, command, variables):
         self.folder, self.variables = folder, variables
         self.command = [str(word) for word in command]
-        self.reports = {}
+        self.reports, self.blames = {}, {}
         self.seconds = PYTHON_SECONDS if self.command[0] == sys.executable else NATIVE_SECONDS
         self.deadline = time.monotonic() + self.seconds
         self.timed_out = False
@@ -140,25 +142,33 @@ class Run:
         fields = sorted(line.split(" ", 2) for line in self.text("kernels").splitlines())
         return [(name, int(ns)) for _, ns, name in fields if not DRIVER_KERNEL.fullmatch(name)]
 
-    def report(self, *options):
+    def kshim(self, subcommand, *options):
+        """The finished command on its trace."""
         self.wait()
-        if options not in self.reports:
-            # A helper process, such as a compiler's, may leave a trace of its own beside this.
-            command = [BUILD / "kshim", "report", self.folder / "trace.kst", "--json", *options]
-            done = subprocess.run(
-                command, capture_output=True, text=True, timeout=REPORT_SECONDS, check=False
-            )
-            assert done.returncode == 0, f"kshim report {options}: {done.stderr}\n{self}"
-            self.reports[options] = json.loads(done.stdout)
-        return self.reports[options]
-
-    def check(self, *options):
-        """The finished `kshim check` of its trace."""
-        self.wait()
-        command = [BUILD / "kshim", "check", self.folder / "trace.kst", *options]
+        # A helper process, such as a compiler's, may leave a trace of its own beside this.
+        command = [BUILD / "kshim", subcommand, self.folder / "trace.kst", *options]
         return subprocess.run(
             command, capture_output=True, text=True, timeout=REPORT_SECONDS, check=False
         )
+
+    def output_of(self, subcommand, *options):
+        done = self.kshim(subcommand, *options)
+        assert done.returncode == 0, f"kshim {subcommand} {options}: {done.stderr}\n{self}"
+        return done.stdout
+
+    def report(self, *options):
+        if options not in self.reports:
+            self.reports[options] = json.loads(self.output_of("report", "--json", *options))
+        return self.reports[options]
+
+    def blame(self, *options):
+        if options not in self.blames:
+            self.report("--at", "all")  # so that a failure shows its notes and what was skipped
+            self.blames[options] = json.loads(self.output_of("blame", "--json", *options))
+        return self.blames[options]
+
+    def check(self, *options):
+        return self.kshim("check", *options)
 
 
 class Runner:
@@ -188,6 +198,10 @@ class Runner:
         """With checks and no cache timing. `config` is the path of a YAML file."""
         variables |= {"KSHIM_CONFIG": str(config)} if config else {}
         return self.traced(name + "-checked", command, KSHIM_SHADOW="1", **variables)
+
+    def blamed(self, name, command, config=None, **variables):
+        variables |= {"KSHIM_CONFIG": str(config)} if config else {}
+        return self.traced(name + "-blamed", command, **(BLAME | variables))
 
     def config(self, text):
         path = self.folders.mktemp("config-") / "kshim.yaml"

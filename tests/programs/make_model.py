@@ -21,6 +21,26 @@ def llama():
     return transformers.AutoModelForCausalLM.from_config(config, dtype=torch.bfloat16)
 
 
+def qwen3():
+    config = transformers.Qwen3Config(
+        num_hidden_layers=12,
+        hidden_size=1024,
+        intermediate_size=3072,
+        num_attention_heads=16,
+        num_key_value_heads=8,
+        head_dim=128,
+        vocab_size=32000,
+        tie_word_embeddings=False,
+    )
+    return transformers.AutoModelForCausalLM.from_config(config, dtype=torch.bfloat16)
+
+
+def opt():
+    """As in GPT-2, its keys go into the cache unrotated. Here they have a product of their own."""
+    config = transformers.OPTConfig(num_hidden_layers=4, vocab_size=8192, tie_word_embeddings=False)
+    return transformers.AutoModelForCausalLM.from_config(config, dtype=torch.bfloat16)
+
+
 def gpt2():
     return transformers.GPT2LMHeadModel(transformers.GPT2Config())
 
@@ -30,7 +50,7 @@ def whisper():
 
 
 def main():
-    builders = {build.__name__: build for build in (llama, gpt2, whisper)}
+    builders = {build.__name__: build for build in (llama, qwen3, opt, gpt2, whisper)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder")
     parser.add_argument("--kind", choices=builders, default="llama")

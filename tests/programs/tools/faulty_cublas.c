@@ -3,13 +3,19 @@
  *     FAULTY_CUBLAS="2,17,5,100 4,0,3,nan" LD_PRELOAD="checker.so libfaulty_cublas.so" program
  *
  * Each fault is call,row,column,value: after that call, counted from 0, the element of its fp32 or
- * bf16 output is overwritten. */
+ * bf16 output is overwritten.
+ *
+ *     FAULTY_CUBLAS_SCALES="14,1.25 37,1.25"
+ *
+ * Each is call,factor, where only calls with a bf16 A are counted. That call's product is scaled,
+ * and so is that of every later call with the same A. These calls must come from one thread. */
 #include <cublas_v2.h>
 #include <dlfcn.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 
+#define MAX_SCALES 8
 #define TEXT(value) #value
 #define SONAME(major) "libcublas.so." TEXT(major)
 #define REAL(name) ((__typeof__(name) *)real_find(#name))
@@ -43,7 +49,7 @@ static long field_read(char **text)
 {
     long value = strtol(*text, text, 10);
     if (*(*text)++ != ',' || value < 0)
-        fail("FAULTY_CUBLAS is not a list of call,row,column,value");
+        fail("expected a list of call,row,column,value, or for scales of call,factor");
     return value;
 }
 
@@ -55,6 +61,32 @@ static struct fault fault_read(char **text)
     fault.column = field_read(text);
     fault.value = strtof(*text, text);
     return fault;
+}
+
+static float factor_of(const void *matrix)
+{
+    static const void *chosen[MAX_SCALES];
+    static atomic_long calls;
+    long call = calls++;
+    char *text = getenv("FAULTY_CUBLAS_SCALES");
+    for (int i = 0; text && *text; i++) {
+        if (i == MAX_SCALES)
+            fail("there are too many scales");
+        if (field_read(&text) == call)
+            chosen[i] = matrix;
+        float factor = strtof(text, &text);
+        if (chosen[i] == matrix)
+            return factor;
+    }
+    return 1;
+}
+
+static float alpha_read(cublasHandle_t handle, const void *alpha)
+{
+    cublasPointerMode_t mode;
+    if (REAL(cublasGetPointerMode_v2)(handle, &mode) || mode != CUBLAS_POINTER_MODE_HOST)
+        fail("alpha is not on the host");
+    return *(const float *)alpha;
 }
 
 /* A bf16 is the upper half of the float with the same value. */
@@ -80,6 +112,11 @@ cublasStatus_t cublasGemmEx(cublasHandle_t handle, cublasOperation_t transa,
 {
     static atomic_long calls;
     long call = calls++;
+    float factor = Atype == CUDA_R_16BF ? factor_of(A) : 1, scaled;
+    if (factor != 1) {
+        scaled = factor * alpha_read(handle, alpha);
+        alpha = &scaled;
+    }
     cublasStatus_t status =
         REAL(cublasGemmEx)(handle, transa, transb, m, n, k, alpha, A, Atype, lda, B, Btype, ldb,
                            beta, C, Ctype, ldc, computeType, algo);
