@@ -39,16 +39,25 @@ def attention(x, w):
     return mixed.swapaxes(0, 1).reshape(len(x), -1) @ w["self_attn.o_proj"].T
 
 
-def mlp(x, w):
+def silu(x):
+    return x / (1 + np.exp(-x))
+
+
+def quick_gelu(x):
+    return x / (1 + np.exp(-1.702 * x))
+
+
+def mlp(x, w, activation):
     gate, up = x @ w["mlp.gate_proj"].T, x @ w["mlp.up_proj"].T
-    return (gate / (1 + np.exp(-gate)) * up) @ w["mlp.down_proj"].T
+    return (activation(gate) * up) @ w["mlp.down_proj"].T
 
 
-def logits(weights, tokens):
-    """The logits after each of the tokens."""
+def logits(weights, tokens, activations=None):
+    """The logits after each of the tokens. `activations` has those of blocks that lack SiLU."""
     x = weights["model.embed_tokens"][tokens]
     for index in range(sum(name.endswith("input_layernorm") for name in weights)):
         w = {name.removeprefix(f"model.layers.{index}."): w for name, w in weights.items()}
         x = x + attention(norm(x, w["input_layernorm"]), w)
-        x = x + mlp(norm(x, w["post_attention_layernorm"]), w)
+        activation = (activations or {}).get(index, silu)
+        x = x + mlp(norm(x, w["post_attention_layernorm"]), w, activation)
     return norm(x, weights["model.norm"]) @ weights["lm_head"].T
