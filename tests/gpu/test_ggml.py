@@ -3,6 +3,7 @@
 import os
 from collections import Counter
 
+import blames
 import expect
 import pytest
 import truth
@@ -31,11 +32,12 @@ def layers(checkpoint):
     return names - {"token_embd"}
 
 
+def command(model):
+    return [LLAMA_SIMPLE, "-m", model, "-n", TOKENS, PROMPT]
+
+
 @pytest.fixture(scope="module")
 def runs(runner, checkpoint):
-    def command(model):
-        return [LLAMA_SIMPLE, "-m", model, "-n", TOKENS, PROMPT]
-
     return {
         "logged": runner.logged("ggml", command(checkpoint)),
         "named": runner.traced("ggml", command(checkpoint)),
@@ -91,3 +93,18 @@ def test_blocks_are_found_with_the_checkpoint_hidden(runs, layers):
             agreed[number(named) == number(hidden)] += named["time_ns"]
     print(f"{agreed[True] / agreed.total():.2%} of kernel time is in the same block")
     assert agreed[True] >= 0.9 * agreed.total()
+
+
+def test_blame_measures_a_decode_and_leaves_the_text_unchanged(runner, checkpoint):
+    config = runner.config("blame: {steps: 1}")
+    run = runner.blamed("ggml", command(checkpoint), config, KSHIM_AT="decode")
+    bare = runner.plain("ggml", command(checkpoint))
+    blame = blames.of(run, "decode")
+    print(blames.summary(blame), Counter(row["verdict"] for row in blame["layers"]), sep="\n")
+    print(*blames.leaders(run, "decode"), sep="\n")
+    bare.wait()
+    assert (run.folder / "stdout").read_bytes() == (bare.folder / "stdout").read_bytes(), str(run)
+    assert blame["reproduced"] and blame["output"]["layer"] == "output", str(run)
+    for name in ("blk.0.ffn_down", "blk.3.ffn_down"):
+        verdict = blames.row(run, "decode", name)["verdict"]
+        assert verdict in blames.REACHES, blames.account(run, "decode", name)

@@ -14,6 +14,7 @@ def parse_arguments():
     parser.add_argument("model", help="a folder written by make_model.py")
     parser.add_argument("--requests", type=int, default=1)
     parser.add_argument("--tokens", type=int, default=16)
+    parser.add_argument("--same-prompt", action="store_true")
     return parser.parse_args()
 
 
@@ -21,10 +22,12 @@ def load(folder):
     return AutoModelForCausalLM.from_pretrained(folder, dtype=torch.bfloat16).to("cuda")
 
 
-def generate(model, requests, tokens):
+def generate(model, requests, tokens, same_prompt=False):
     torch.manual_seed(0)
     digest = hashlib.sha256()
     for request in range(requests):
+        if same_prompt:
+            torch.manual_seed(0)
         prompt = torch.randint(3, model.config.vocab_size, (1, PROMPT_LENGTH))
         output = model.generate(
             input_ids=prompt.to(model.device),
@@ -44,4 +47,4 @@ def generate(model, requests, tokens):
 
 if __name__ == "__main__":
     arguments = parse_arguments()
-    generate(load(arguments.model), arguments.requests, arguments.tokens)
+    generate(load(arguments.model), arguments.requests, arguments.tokens, arguments.same_prompt)
