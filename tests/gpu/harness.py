@@ -19,6 +19,8 @@ BUILD = Path(os.environ.get("TEST_BUILD_DIR", ROOT / "build")).resolve()
 PROGRAMS = BUILD / "tests/programs"
 SOURCES = ROOT / "tests/programs"
 SHIM = BUILD / "libkshim.so"
+SERVER_RULES = SOURCES / "server/rules.yaml"
+SERVER_STYLES = {"eager": [], "graph": ["--graph"]}
 
 NO_GPU = 77  # the exit status of a program that this machine cannot run
 NATIVE_SECONDS, PYTHON_SECONDS, REPORT_SECONDS = 60, 240, 30

@@ -3,6 +3,8 @@
 import numpy as np
 from expect import safetensors_header
 
+BF16_NOISE = 0.03  # the most that rounding, through all layers, moves the logits
+
 
 def load(path):
     header, start = safetensors_header(path)
@@ -61,3 +63,13 @@ def logits(weights, tokens, activations=None):
         activation = (activations or {}).get(index, silu)
         x = x + mlp(norm(x, w["post_attention_layernorm"]), w, activation)
     return norm(x, weights["model.norm"]) @ weights["lm_head"].T
+
+
+def logits_error(run, weights, activations=None):
+    """The first request's logits against this model's, given the same tokens."""
+    prompt, answer = (
+        [int(t) for t in run.printed[key].split()] for key in ("prompt 0", "answer 0")
+    )
+    reference = logits(weights, prompt + answer[:-1], activations)[-len(answer) :]
+    found = np.fromfile(run.folder / "logits", np.float32, reference.size).reshape(reference.shape)
+    return np.linalg.norm(found - reference) / np.linalg.norm(reference)

@@ -3,10 +3,8 @@
 import blames
 import expect
 import pytest
-from harness import SOURCES, abridged, needs, program
+from harness import SERVER_RULES, SERVER_STYLES, abridged, needs, program
 
-RULES = SOURCES / "server/rules.yaml"
-STYLES = {"eager": [], "graph": ["--graph"]}
 BLOCKS, REQUESTS, TOLERANCE = range(4), 6, 0.2
 # Each bug's kernel, and the module of each block that it runs in.
 BUGS = {
@@ -20,18 +18,18 @@ CANCELLERS = {
     "score-offset": ("softmax", ["self_attn"]),
 }
 
-pytestmark = pytest.mark.parametrize("style", STYLES)
+pytestmark = pytest.mark.parametrize("style", SERVER_STYLES)
 each_kind = pytest.mark.parametrize("kind", ["prefill", "decode"])
 
 
 @pytest.fixture(scope="module")
 def runs(runner, server_checkpoint):
     runs = {}
-    for style, options in STYLES.items():
+    for style, options in SERVER_STYLES.items():
         for bug in ["none", *BUGS]:
             command = program("server", server_checkpoint, "--requests", REQUESTS, "--bug", bug)
             runs[style, bug, "bare"] = runner.plain(f"{style}-{bug}", command + options)
-            runs[style, bug] = runner.blamed(f"{style}-{bug}", command + options, RULES)
+            runs[style, bug] = runner.blamed(f"{style}-{bug}", command + options, SERVER_RULES)
     return runs
 
 

@@ -2,14 +2,12 @@
 
 import expect
 import pytest
-from harness import needs, program
+from harness import SERVER_STYLES, needs, program
 
-STYLES = {"eager": [], "graph": ["--graph"]}
 CANCELLED_BUGS = ["rope-scale", "score-offset"]
 CARRIED_BUG = "wrong-activation"
-BF16_NOISE = 0.03  # the most that rounding, through all layers, moves the logits
 
-each_style = pytest.mark.parametrize("style", STYLES)
+each_style = pytest.mark.parametrize("style", SERVER_STYLES)
 each_mode = pytest.mark.parametrize("mode", ["traced", "examined"])
 
 
@@ -28,7 +26,7 @@ def runs(runner, checkpoint):
     server = program("server", checkpoint, "--logits", "logits")
     runs = {
         (style, start.__name__): start(f"server-{style}", server + options)
-        for style, options in STYLES.items()
+        for style, options in SERVER_STYLES.items()
         for start in (runner.logged, runner.traced, runner.examined)
     }
     for bug in [*CANCELLED_BUGS, CARRIED_BUG]:
@@ -37,37 +35,30 @@ def runs(runner, checkpoint):
 
 
 def logits_error(run, checkpoint):
-    """The first request's logits against the model in float64, given the same tokens."""
-    import numpy as np
+    """In units of what rounding may cause."""
     import server_reference
 
-    prompt, answer = (
-        [int(t) for t in run.printed[key].split()] for key in ("prompt 0", "answer 0")
-    )
-    weights = server_reference.load(checkpoint)
-    reference = server_reference.logits(weights, prompt + answer[:-1])[-len(answer) :]
-    found = np.fromfile(run.folder / "logits", np.float32, reference.size).reshape(reference.shape)
-    error = np.linalg.norm(found - reference) / np.linalg.norm(reference)
+    error = server_reference.logits_error(run, server_reference.load(checkpoint))
     print(f"error of the logits: {error:.2e}")
-    return error
+    return error / server_reference.BF16_NOISE
 
 
 @needs("numpy")
 @each_style
 def test_server_computes_its_model(runs, checkpoint, style):
-    assert logits_error(runs[style, "logged"], checkpoint) < BF16_NOISE
+    assert logits_error(runs[style, "logged"], checkpoint) < 1
 
 
 @needs("numpy")
 @pytest.mark.parametrize("bug", CANCELLED_BUGS)
 def test_cancelled_bug_changes_only_roundings(runs, checkpoint, bug):
     assert runs[bug].printed["logits"] != runs["eager", "logged"].printed["logits"]
-    assert logits_error(runs[bug], checkpoint) < BF16_NOISE
+    assert logits_error(runs[bug], checkpoint) < 1
 
 
 @needs("numpy")
 def test_carried_bug_reaches_the_logits(runs, checkpoint):
-    assert logits_error(runs[CARRIED_BUG], checkpoint) > 2 * BF16_NOISE
+    assert logits_error(runs[CARRIED_BUG], checkpoint) > 2
 
 
 @each_style

@@ -2,10 +2,8 @@
 
 import expect
 import pytest
-from harness import SOURCES, program
+from harness import SERVER_RULES, SERVER_STYLES, program
 
-RULES = SOURCES / "server/rules.yaml"
-STYLES = {"eager": [], "graph": ["--graph"]}
 BLOCKS = 4
 # Each bug's kernel, and the module of each block that it runs in.
 BUGS = {
@@ -14,24 +12,24 @@ BUGS = {
     "wrong-activation": ("swiglu", "mlp"),
 }
 
-pytestmark = pytest.mark.parametrize("style", STYLES)
+pytestmark = pytest.mark.parametrize("style", SERVER_STYLES)
 
 
 @pytest.fixture(scope="module")
 def runs(runner, server_checkpoint):
     runs = {}
-    for style, options in STYLES.items():
+    for style, options in SERVER_STYLES.items():
         for bug in ["none", *BUGS]:
             command = program("server", server_checkpoint, "--bug", bug, *options)
             runs[style, bug, "bare"] = runner.plain(f"{style}-{bug}", command)
-            runs[style, bug] = runner.checked(f"{style}-{bug}", command, RULES)
+            runs[style, bug] = runner.checked(f"{style}-{bug}", command, SERVER_RULES)
     return runs
 
 
 def test_right_server_passes(runs, style):
     run = runs[style, "none"]
     expect.no_false_alarm(run)
-    done = run.check("--config", RULES)
+    done = run.check("--config", SERVER_RULES)
     assert done.returncode == 0, done.stdout + done.stderr
 
 
@@ -49,7 +47,7 @@ def test_bug_is_placed_in_its_kernel_and_layers(runs, style, bug):
     assert {expect.kernel_of(finding) for finding in expect.failures(run)} == {kernel}, str(run)
     layers = {one["layer"] for one in run.report("--at", "decode")["findings"] if one["fails"]}
     assert layers == {f"model.layers.{block}.{module}" for block in range(BLOCKS)}, str(run)
-    done = run.check("--config", RULES)
+    done = run.check("--config", SERVER_RULES)
     assert done.returncode == 1 and kernel in done.stdout, done.stdout + done.stderr
 
 

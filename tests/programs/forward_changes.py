@@ -5,18 +5,26 @@ import contextlib
 import torch
 
 # The elements that share a scale, where None is a whole row, and what the largest is scaled to.
-SCALED_FORMATS = {"fp8": (None, 448), "int8": (None, 127), "int4": (128, 7)}
+FORMATS = {"fp8": (None, 448), "int8": (None, 127), "int4": (128, 7)}
+
+
+def narrowed(values, dtype):
+    """PyTorch goes by way of fp32, and so rounds twice. Rounding that step to odd makes it once."""
+    single = values.float()
+    if dtype == torch.float32:
+        return single
+    other = single.nextafter(torch.where(values > single, torch.inf, -torch.inf))
+    is_kept = (single == values) | (single.view(torch.int32) % 2 == 1)
+    return torch.where(is_kept, single, other).to(dtype)
 
 
 def rounded(values, name):
     """The values that the format would hold, in float64."""
-    if name not in SCALED_FORMATS:
-        return values.to({"fp16": torch.float16, "bf16": torch.bfloat16}[name]).double()
-    length, largest = SCALED_FORMATS[name]
+    length, largest = FORMATS[name]
     groups = values.double().unflatten(-1, (-1, length or values.shape[-1]))
     step = groups.abs().amax(-1, keepdim=True) / torch.tensor(largest, device=values.device)
     levels = groups / step
-    levels = levels.to(torch.float8_e4m3fn).double() if name == "fp8" else levels.round()
+    levels = narrowed(levels, torch.float8_e4m3fn).double() if name == "fp8" else levels.round()
     return (levels * step).flatten(-2)
 
 
@@ -27,7 +35,7 @@ def exact_product(linear, x):
 
 def output_changed(module, change):
     """`change` is given the input and the output. Its result is rounded to the output's type."""
-    return module.register_forward_hook(lambda _, x, y: change(x[0], y).to(y.dtype))
+    return module.register_forward_hook(lambda _, x, y: narrowed(change(x[0], y), y.dtype))
 
 
 def output_scaled(module, factor):
