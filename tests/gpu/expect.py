@@ -110,27 +110,27 @@ def checks_of(run, kernel):
     return checks
 
 
-def failures(run):
-    return [finding for finding in everything(run)["findings"] if finding["fails"]]
+def failures(run, at="all"):
+    return [finding for finding in run.report("--at", at)["findings"] if finding["fails"]]
 
 
 def margins_print(checks):
     """For each rule, the check that came nearest to its tolerance, or went furthest past it."""
-    bounded = [check for check in checks if check["tolerance"]]
+    bounded = [check for check in checks if check["tolerance"] and check["local_error"] is not None]
     bounded.sort(key=lambda check: check["local_error"] / check["tolerance"])
     for name, check in {check["function"]: check for check in bounded}.items():
         print(f"{name}: error {check['local_error']:.2e}, tolerance {check['tolerance']:.2e}")
 
 
-def no_false_alarm(run):
-    checks = everything(run)["checks"]
-    print(len(checks), "checks;", everything(run)["reruns"])
+def no_false_alarm(run, at="all"):
+    checks = run.report("--at", at)["checks"]
+    print(len(checks), "checks;", run.report("--at", at)["reruns"])
     margins_print(checks)
     failed = [check for check in checks if check["passed"] is False]
     examples = list({check["function"]: abridged(check) for check in failed}.values())
     assert checks, str(run)
     assert not failed, f"{len(failed)} checks failed, such as {examples[:4]}\n{run}"
-    assert not failures(run), f"{abridged(failures(run)[:6])}\n{run}"
+    assert not failures(run, at), f"{abridged(failures(run, at)[:6])}\n{run}"
 
 
 def failures_are(run, kernel, expected):

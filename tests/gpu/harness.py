@@ -19,6 +19,8 @@ BUILD = Path(os.environ.get("TEST_BUILD_DIR", ROOT / "build")).resolve()
 PROGRAMS = BUILD / "tests/programs"
 SOURCES = ROOT / "tests/programs"
 SHIM = BUILD / "libkshim.so"
+ABOVE_FAULTY_CUBLAS = {"LD_PRELOAD": f"{SHIM} {PROGRAMS / 'libfaulty_cublas.so'}"}
+LLAMA_SIMPLE = os.environ.get("TEST_LLAMA_SIMPLE")
 SERVER_RULES = SOURCES / "server/rules.yaml"
 SERVER_STYLES = {"eager": [], "graph": ["--graph"]}
 
@@ -47,6 +49,9 @@ def installed(*modules):
 def needs(*modules):
     """Skips without importing, which takes seconds and would load CUDA into pytest."""
     return pytest.mark.skipif(not installed(*modules), reason=f"needs {', '.join(modules)}")
+
+
+NEEDS_GGML = [needs("gguf"), pytest.mark.skipif(not LLAMA_SIMPLE, reason="needs TEST_LLAMA_SIMPLE")]
 
 
 def abridged(value):

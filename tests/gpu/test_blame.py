@@ -7,7 +7,7 @@ from collections import Counter
 
 import blames
 import pytest
-from harness import PROGRAMS, SHIM, SOURCES, abridged, needs, script
+from harness import ABOVE_FAULTY_CUBLAS, SOURCES, abridged, needs, script
 
 pytestmark = needs("torch", "transformers")
 
@@ -36,10 +36,7 @@ def runs(runner, model_folder):
     def oracle(name, kind, *options):
         return runner.plain(f"{name}-oracle", script("forward_effects.py", folders[kind], *options))
 
-    faults = {
-        "LD_PRELOAD": f"{SHIM} {PROGRAMS / 'libfaulty_cublas.so'}",
-        "FAULTY_CUBLAS_SCALES": SCALED_CALLS,
-    }
+    faults = ABOVE_FAULTY_CUBLAS | {"FAULTY_CUBLAS_SCALES": SCALED_CALLS}
     qwen3, keys = script("forward.py", folders["qwen3"]), [{"layer": KEYS, "shift": 0.5}]
     return {
         "sound": blamed("sound", "qwen3", [], KSHIM_PRECISION=",".join(FORMATS)),

@@ -7,12 +7,11 @@ import blames
 import expect
 import pytest
 import truth
-from harness import needs, script
+from harness import LLAMA_SIMPLE, NEEDS_GGML, script
 
-LLAMA_SIMPLE = os.environ.get("TEST_LLAMA_SIMPLE")
 PROMPT, TOKENS = "Which layer is my token's time in?", 24
 
-pytestmark = [needs("gguf"), pytest.mark.skipif(not LLAMA_SIMPLE, reason="needs TEST_LLAMA_SIMPLE")]
+pytestmark = NEEDS_GGML
 
 
 @pytest.fixture(scope="module")

@@ -1,12 +1,11 @@
 """The built-in rules on llama.cpp's llama-simple, whose path is in TEST_LLAMA_SIMPLE."""
 
 import itertools
-import os
 
+import expect
 import pytest
-from harness import needs, script
+from harness import LLAMA_SIMPLE, NEEDS_GGML, script
 
-LLAMA_SIMPLE = os.environ.get("TEST_LLAMA_SIMPLE")
 MIXES, TOKENS = ("q4_k", "q4_0"), 8
 # The model takes a token for each byte and three for a space, so these have 14 and 344. ggml has
 # other products for so few, and fuses the gate into them only for so many.
@@ -14,7 +13,7 @@ PROMPTS = {"short": "Hi there", "long": " ".join(["Which layer is my token's tim
 STEPS = {"prefill": "prefill:0", "decode": "decode"}
 CASES = list(itertools.product(MIXES, PROMPTS, STEPS))
 
-pytestmark = [needs("gguf"), pytest.mark.skipif(not LLAMA_SIMPLE, reason="needs TEST_LLAMA_SIMPLE")]
+pytestmark = NEEDS_GGML
 each_case = pytest.mark.parametrize(("mix", "prompt", "step"), CASES)
 
 
@@ -39,7 +38,7 @@ def runs(runner, commands):
         name = f"{mix}-{prompt}"
         started[mix, prompt, "plain"] = runner.plain(name, command)
         for step, at in STEPS.items():
-            started[mix, prompt, step] = runner.traced(name, command, KSHIM_SHADOW="1", KSHIM_AT=at)
+            started[mix, prompt, step] = runner.checked(name, command, KSHIM_AT=at)
     return started
 
 
@@ -49,27 +48,14 @@ def report_of(runs, mix, prompt, step):
 
 @each_case
 def test_most_kernel_time_is_checked(runs, mix, prompt, step):
-    report = report_of(runs, mix, prompt, step)
-    coverage = report["coverage"]
-    print(
-        f"{len(report['checks'])} checks cover {coverage['checked_kernels']:.1%} of kernel time,",
-        f"and {coverage['checked']:.1%} with copies; unchecked: {report['unchecked'][:5]}",
-    )
-    assert coverage["checked_kernels"] >= 0.9, str(runs[mix, prompt, step])
+    expect.most_time_is_checked(runs[mix, prompt, step], step)
 
 
 @each_case
 def test_there_is_no_false_alarm(runs, mix, prompt, step):
-    report = report_of(runs, mix, prompt, step)
-    nearest = {}
-    for check in report["checks"]:
-        if check["tolerance"] and check["local_error"] is not None:
-            name, used = check["function"], check["local_error"] / check["tolerance"]
-            nearest[name] = max(nearest.get(name, 0), round(used, 3))
-    print("the most of its tolerance that each rule used:", nearest, "reruns:", report["reruns"])
-    assert report["checks"], str(runs[mix, prompt, step])
-    assert not [finding["text"] for finding in report["findings"] if finding["fails"]]
-    assert not [check for check in report["checks"] if not check["passed"]]
+    run = runs[mix, prompt, step]
+    expect.no_false_alarm(run, step)
+    assert all(check["passed"] for check in run.report("--at", step)["checks"]), str(run)
 
 
 @each_case

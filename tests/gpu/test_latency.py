@@ -41,10 +41,8 @@ def test_slow_kernel_is_found_and_sized(runs, style):
 
 
 @pytest.fixture(scope="module")
-def servers(runner):
-    maker = runner.plain("checkpoint", program("make_checkpoint", "model.safetensors"))
-    maker.wait()
-    command = program("server", maker.folder / "model.safetensors", "--tokens", 100)
+def servers(runner, server_checkpoint):
+    command = program("server", server_checkpoint, "--tokens", 100)
     servers = {}
     for name, options in {"sleepy": ["--sleep", 2], "awake": []}.items():
         servers[name] = runner.traced(name, command + options)

@@ -5,12 +5,11 @@ import sys
 
 import expect
 import pytest
-from harness import PROGRAMS, SHIM, needs, script
+from harness import ABOVE_FAULTY_CUBLAS, needs, script
 from product_cases import SUPPORTED, UNSUPPORTED
 
 pytestmark = needs("torch")
 
-SHADOW = {"KSHIM_SHADOW": "1", "KSHIM_AT": "all"}
 NOT_SUPPORTED = (8, 15)  # the statuses of a call that this GPU cannot make
 # Call, row, column and value. The row is beyond the last column, so that the two cannot be swapped.
 WRONG, NAN = (2, 301, 17, "8"), (5, 129, 40, "nan")
@@ -18,14 +17,12 @@ WRONG, NAN = (2, 301, 17, "8"), (5, 129, 40, "nan")
 
 @pytest.fixture(scope="module")
 def runs(runner):
-    faults = {
-        "LD_PRELOAD": f"{SHIM} {PROGRAMS / 'libfaulty_cublas.so'}",
-        "FAULTY_CUBLAS": " ".join(",".join(map(str, fault)) for fault in (WRONG, NAN)),
-    }
+    text = " ".join(",".join(map(str, fault)) for fault in (WRONG, NAN))
+    faults = ABOVE_FAULTY_CUBLAS | {"FAULTY_CUBLAS": text}
     return {
-        "variants": runner.traced("products", script("products.py"), **SHADOW),
-        "faulty": runner.traced("faulty", script("torch_linear.py"), **SHADOW, **faults),
-        "scaled": runner.traced("scaled", script("scaled_products.py"), **SHADOW),
+        "variants": runner.checked("products", script("products.py"), KSHIM_AT="all"),
+        "faulty": runner.checked("faulty", script("torch_linear.py"), KSHIM_AT="all", **faults),
+        "scaled": runner.checked("scaled", script("scaled_products.py"), KSHIM_AT="all"),
     }
 
 
@@ -110,7 +107,7 @@ def test_unsupported_calls_are_listed_as_skipped(runs):
         case for case in SUPPORTED + UNSUPPORTED if json.loads(run.printed[case.name])["status"]
     ]
     made = len([case for case in UNSUPPORTED if case not in failed])
-    skips = expect.skips(run.report("--at", "all"), "shadow")
+    skips = expect.skips(expect.everything(run), "shadow")
     print(skips)
     assert all(skip["reason"] for skip in skips)
     # A call that cuBLAS refused may be listed too.

@@ -25,7 +25,7 @@ pytestmark = needs("torch")
 
 @pytest.fixture(scope="module")
 def run(runner):
-    return runner.traced("ops", script("torch_ops.py"), KSHIM_SHADOW="1", KSHIM_AT="all")
+    return runner.checked("ops", script("torch_ops.py"), KSHIM_AT="all")
 
 
 @pytest.fixture(scope="module")
