@@ -61,8 +61,8 @@ def describe(kind, seconds, blame):
     for refusal in blame["refused"]:
         print(f"  refused step {refusal['step']}: {refusal['reason']}")
     # A blame that was cut short is quick for the wrong reason.
-    is_whole = blame["steps"] and not any(layer["local_error"] for layer in left)
-    return is_whole and delay < TARGET_SECONDS
+    is_cut = any(layer["sources"] and layer["local_error"] != 0 for layer in left)
+    return blame["steps"] and not is_cut and delay < TARGET_SECONDS
 
 
 def main(build, model):
