@@ -24,14 +24,17 @@ static const char *or_unknown(const char *text)
 
 static void reason_print(const struct reason *reason)
 {
-    static const char *const outcomes[] = {"Unchecked", "Not timed cold or hot", "Not run again"};
+    static const char *const outcomes[] = {"Unchecked", "Not timed cold or hot", "Not run again",
+                                           "Not blamed"};
     static const char *const units[][2] = {{"launch or call", "launches or calls"},
-                                           {"launch", "launches"}};
+                                           {"launch", "launches"},
+                                           {"launch", "launches"},
+                                           {"step", "steps"}};
     uint32_t feature = reason->first->feature;
     const char *others = reason->entries > 1 ? " and others" : "";
     char *where = reason->layer ? string_format(" (%s%s)", reason->layer, others) : NULL;
     text_print_line(0, "%s: %s %s%s: %s", outcomes[feature], figure_count(reason->count).text,
-                    units[feature != TRACE_SHADOW][reason->count != 1], where ? where : "",
+                    units[feature][reason->count != 1], where ? where : "",
                     or_unknown(reason->first->reason));
     free(where);
 }
@@ -99,8 +102,7 @@ static bool path_is_plain(const char *path)
     return *path != '-';
 }
 
-/* Paths that the shell would change, or that do not fit, are left for the user to fill in. */
-static void command_print(const char *before, const string_list *paths, const char *after)
+void command_print(const char *before, const string_list *paths, const char *after)
 {
     size_t width = strlen(before) + strlen(after);
     bool plain = true;
@@ -136,6 +138,9 @@ static void next_print(const struct summary *summary, const string_list *paths)
     if (has_starter_rule(summary))
         command_print("  or, to check another kernel: kshim report", paths,
                       " --starter-rule KERNEL");
+    if (summary->has_blames)
+        command_print("  or, for each layer's effect on the output: kshim blame",
+                      &summary->blame_traces, "");
     if (summary->evidence.places.count)
         command_print("  or, for a pass or a fail: kshim check", paths, "");
     if (!summary->asked_shadow && !summary->asked_cache && summary->kernels)

@@ -96,6 +96,9 @@ static int summary_judge(const struct summary *summary, const struct gates *gate
     if (options->report.json) {
         verdicts_print_json(&verdicts, summary);
     } else {
+        what_ifs_print(&summary->what_ifs);
+        if (summary->what_ifs.all.count)
+            putchar('\n');
         checks_print(summary);
         verdicts_print(&verdicts);
     }

@@ -1,4 +1,5 @@
 #include "analyzer/child.h"
+#include "analyzer/cmd_blame.h"
 #include "analyzer/cmd_report.h"
 #include "analyzer/command.h"
 #include "analyzer/gates/verdicts.h"
@@ -41,9 +42,11 @@ static void run_print_help(void)
          "Examples:\n"
          "  kshim run -- ./server\n"
          "  kshim run --shadow --cache cold,hot -o run.kst -- python3 generate.py\n"
+         "  kshim run --blame --precision fp8,int4 -- python3 generate.py\n"
          "  kshim run --shadow --at decode:100 --weights models/llama -- python3 generate.py\n\n"
          "Signals are passed on to CMD, and kshim exits as CMD did. If that was with 0, and\n"
-         "--shadow or gates were asked for, it exits as `kshim check` would.");
+         "--shadow or gates were asked for, it exits as `kshim check` would. It exits with 2\n"
+         "if a what-if touched nothing.");
 }
 
 static void variable_set(const char *name, const char *value)
@@ -161,6 +164,15 @@ static int gates_apply(const struct gates *gates, const struct summary *summary)
     return status;
 }
 
+/* A step that was refused does not change the exit status. */
+static void blames_print(const struct summary *summary)
+{
+    VECTOR_EACH (path, summary->blame_traces) {
+        putchar('\n');
+        blame_print(*path, &(struct blame_options){.after_report = true});
+    }
+}
+
 /* Returns the status to exit with if the command itself succeeded. */
 static int traces_report(const string_list *traces, const char *program, const struct gates *gates,
                          bool shadow)
@@ -180,8 +192,11 @@ static int traces_report(const string_list *traces, const char *program, const s
     int status = 0;
     summary_load(&summary, traces, options.by, &options.at, options.source);
     report_show(&summary, traces, &options);
+    blames_print(&summary);
     if (gated || summary.asked_shadow)
         status = summary.problems.count ? EXIT_BAD_INPUT : gates_apply(gates, &summary);
+    if (!what_ifs_all_applied(&summary.what_ifs))
+        status = EXIT_BAD_INPUT;
     summary_free(&summary);
     return status;
 }

@@ -111,6 +111,7 @@ static void launches_fill(json_t *array, const struct summary *summary)
         put_text(object, "layer", row_is_layer(layer) ? layer->name : NULL);
         put_text(object, "named_by", row_is_layer(layer) ? named_by_name(layer->named_by) : NULL);
         put(object, "has_weight", json_boolean(launch->has_weight));
+        put(object, "altered", json_boolean(launch->altered));
         put_text(object, "symbol", kernel->symbol);
         put_text(object, "transfer", kernel->symbol ? NULL : kernel->name);
         put_count(object, "time_ns", launch->time_ns);
@@ -234,6 +235,7 @@ void json_print_summary(const struct summary *summary)
 {
     json_t *root = root_make();
     totals_fill(root, summary);
+    what_ifs_put(root, &summary->what_ifs);
     json_t *processes = put_array(root, "processes");
     VECTOR_EACH (process, summary->processes)
         process_fill(append_object(processes), process);

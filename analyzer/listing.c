@@ -45,7 +45,8 @@ void listing_add_launches(struct listing *listing, const struct recording *recor
                                     none,
                                     layers->site_rows[launch->site],
                                     kernels->site_rows[launch->site],
-                                    recording->sites.items[launch->site].weight != WEIGHT_NONE};
+                                    recording->sites.items[launch->site].weight != WEIGHT_NONE,
+                                    launch->altered};
     }
     VECTOR_EACH (interval, recording->intervals) {
         if (interval->launch == NO_LAUNCH || !recording->steps.items[interval->step].counted)
@@ -89,6 +90,8 @@ void listing_print_launches(const struct listing *listing, const struct breakdow
         text_print_cell(labels[launch->kernel].text, KERNEL_WIDTH);
         printf(" %7s %7s\n", figure_duration(launch->time_ns).text,
                figure_duration(launch->idle_ns).text);
+        if (launch->altered)
+            printf("%6s   altered by a what-if\n", "");
     }
     for (size_t i = 0; i < kernels->rows.count; i++)
         free(labels[i].text);

@@ -14,7 +14,7 @@ struct step_row {
 struct launch_row {
     uint64_t pid, step, time_ns, idle_ns;
     uint32_t layer, kernel; /* its rows in the two breakdowns */
-    bool has_weight;
+    bool has_weight, altered;
 };
 
 struct listing {

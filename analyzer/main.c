@@ -5,7 +5,8 @@
 #include <stdio.h>
 #include <string.h>
 
-static const struct command *const commands[] = {&run_command, &report_command, &check_command};
+static const struct command *const commands[] = {&run_command, &report_command, &check_command,
+                                                 &blame_command};
 
 static void help_print(FILE *out)
 {
@@ -18,6 +19,8 @@ static void help_print(FILE *out)
     fputs("\nExamples:\n"
           "  kshim run --shadow --cache cold,hot -- python3 generate.py\n"
           "  kshim report kshim.*.kst --by kernel\n"
+          "  kshim run --blame -o run.kst -- python3 generate.py\n"
+          "  kshim blame run.kst --layer '*.3.mlp.down_proj'\n"
           "  kshim check kshim.*.kst --config kshim.yaml\n\n"
           "`kshim COMMAND --help` lists a command's options, and `kshim --version` the release.\n",
           out);

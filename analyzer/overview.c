@@ -175,5 +175,8 @@ static void groups_print(const heading_list *headings)
 void overview_print(const struct summary *summary, const heading_list *headings)
 {
     header_print(summary);
+    if (summary->what_ifs.all.count)
+        putchar('\n');
+    what_ifs_print(&summary->what_ifs);
     groups_print(headings);
 }

@@ -51,6 +51,7 @@ static void recording_add_launch(struct recording *recording, const struct trace
         (struct launch){.id = launch->id,
                         .step = (uint32_t)(step - recording->steps.items),
                         .site = recording_add_site(recording, site),
+                        .altered = launch->altered,
                         .range = launch->range <= recording->ranges.count ? launch->range : 0,
                         .thread = launch->thread};
     if (launch->call)
@@ -103,6 +104,14 @@ static void recording_add_weight(struct recording *recording, const struct trace
         (void)VECTOR_PUSH(recording->weights);
     recording->weights.items[number] =
         (struct weight){recording_layer(recording, record->follower), record->pointed_at};
+}
+
+static void recording_add_blame(struct recording *recording, const struct trace_blame *record)
+{
+    struct step *step = recording_add_step(recording, record->step);
+    if (!step->blamed)
+        *VECTOR_PUSH(recording->blames) = *record;
+    step->blamed = true;
 }
 
 static void recording_add(struct recording *recording, const struct trace_record *record)
@@ -159,6 +168,24 @@ static void recording_add(struct recording *recording, const struct trace_record
         break;
     case TRACE_WEIGHT:
         recording_add_weight(recording, &record->weight);
+        break;
+    case TRACE_BLAME:
+        recording_add_blame(recording, &record->blame);
+        break;
+    case TRACE_SOURCE:
+        *VECTOR_PUSH(recording->sources) = record->source;
+        break;
+    case TRACE_PROBE:
+        *VECTOR_PUSH(recording->probes) = record->probe;
+        break;
+    case TRACE_ECHO:
+        *VECTOR_PUSH(recording->echoes) = record->echo;
+        break;
+    case TRACE_KEPT:
+        *VECTOR_PUSH(recording->kept) = record->kept;
+        break;
+    case TRACE_WHAT_IF:
+        *VECTOR_PUSH(recording->what_ifs) = record->what_if;
         break;
     case TRACE_END:
         recording->dropped += record->end.dropped;
@@ -319,6 +346,12 @@ void recording_free(struct recording *recording)
     free(recording->skips.items);
     free(recording->devices.items);
     free(recording->notes.items);
+    free(recording->blames.items);
+    free(recording->sources.items);
+    free(recording->probes.items);
+    free(recording->echoes.items);
+    free(recording->kept.items);
+    free(recording->what_ifs.items);
     free(recording->by_step);
     free(recording->ranges.items);
     free(recording->weights.items);

@@ -51,7 +51,7 @@ struct weight {
 struct launch {
     uint64_t id;
     uint32_t step;
-    uint32_t site : 31, timed : 1;
+    uint32_t site : 30, timed : 1, altered : 1;
     trace_id range;
     uint32_t thread;
 };
@@ -95,7 +95,7 @@ struct replay {
 
 struct step {
     struct trace_step record;
-    bool recorded, checked, sampled, has_weights;
+    bool recorded, checked, sampled, blamed, has_weights;
     bool attempted;                     /* it has a rerun, or a check that was skipped */
     const struct step *previous;        /* its thread's, or else the process's */
     size_t launches_from, launch_count; /* in the recording's `by_step` */
@@ -143,6 +143,12 @@ struct recording {
     VECTOR(struct trace_skip) skips;
     VECTOR(struct trace_device) devices;
     VECTOR(trace_id) notes;
+    VECTOR(struct trace_blame) blames;
+    VECTOR(struct trace_source) sources;
+    VECTOR(struct trace_probe) probes;
+    VECTOR(struct trace_echo) echoes;
+    VECTOR(struct trace_kept) kept;
+    VECTOR(struct trace_what_if) what_ifs;
 
     VECTOR(struct range) ranges; /* by id, less 1 */
     VECTOR(struct weight) weights;
@@ -196,7 +202,7 @@ static inline uint64_t step_span_ns(const struct step *step)
     return step->end_ns - step->start_ns;
 }
 
-/* The step with this index, which a check, rerun or skip of the recording must name. */
+/* The step with this index, which a check, rerun, skip or blame of the recording must name. */
 const struct step *recording_step(struct recording *recording, uint64_t index);
 
 /* The position of the launch with this id, or NO_LAUNCH. */

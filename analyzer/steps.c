@@ -19,7 +19,7 @@ enum tier {
 
 struct group_choice {
     unsigned best_rank;
-    bool measured; /* it has checks or samples */
+    bool measured; /* it has checks, samples or blame */
 };
 
 const char *step_kind_label(uint32_t kind)
@@ -63,7 +63,7 @@ static bool step_matches(const struct step *step, const struct step_selector *se
     }
 }
 
-static void steps_select(struct recording *recording, const struct step_selector *selector)
+void steps_select(struct recording *recording, const struct step_selector *selector)
 {
     uint64_t position = 0;
     VECTOR_EACH (entry, recording->ordered_steps) {
@@ -73,8 +73,8 @@ static void steps_select(struct recording *recording, const struct step_selector
     }
 }
 
-/* Keeps the best steps there are. A group with checks or samples keeps its own best as well, so
- * that those have a time to stand beside. */
+/* Keeps the best steps there are. A group that was measured keeps its own best as well, so
+ * that the measurements have a time to stand beside. */
 static void steps_keep_best(struct recording *recording, size_t group_count)
 {
     struct group_choice *groups = memory_zeroed(group_count, sizeof *groups);
@@ -85,7 +85,7 @@ static void steps_keep_best(struct recording *recording, size_t group_count)
         struct group_choice *group = &groups[step->group];
         if (!step->selected)
             continue;
-        group->measured |= step->checked || step->sampled;
+        group->measured |= step->checked || step->sampled || step->blamed;
         group->best_rank = MIN(group->best_rank, step_rank(step));
         best_rank = MIN(best_rank, group->best_rank);
     }

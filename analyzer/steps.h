@@ -5,6 +5,9 @@
 #include "analyzer/recording.h"
 #include "traces/settings.h"
 
+/* Sets `selected` and `counted` to whether the selector picks the step. */
+void steps_select(struct recording *recording, const struct step_selector *selector);
+
 /* Sets `selected`, `counted` and `timed` in every step. Each step's `group` must be set, and be
  * below `group_count`. */
 void steps_choose(struct recording *recording, const struct step_selector *selector,

@@ -45,6 +45,7 @@ static void summary_add_counts(struct summary *summary, const struct recording *
     summary->unhooked_kernels += recording->unhooked_kernels;
     summary->hooked_kernels += recording->has_totals ? totals->hooked_kernels : recording->kernels;
     summary->has_checks |= recording->checks.count > 0;
+    summary->has_blames |= recording->blames.count > 0;
     summary->has_samples |= recording->replays.count > 0;
     if (totals->timed && summary->cupti_kernels == UNMEASURED)
         summary->cupti_kernels = 0;
@@ -133,7 +134,7 @@ static void summary_add_note(struct summary *summary, const char *text)
 static void summary_add_gaps(struct summary *summary, struct recording *recording)
 {
     VECTOR_EACH (skip, recording->skips)
-        if (skip->feature <= TRACE_RERUNS && recording_step(recording, skip->step)->selected)
+        if (skip->feature <= TRACE_BLAMES && recording_step(recording, skip->step)->selected)
             summary_add_skip(summary, recording, skip);
     VECTOR_EACH (note, recording->notes)
         summary_add_note(summary, trace_reader_string(recording->reader, *note));
@@ -172,28 +173,28 @@ static void summary_add_recording(struct summary *summary, struct recording *rec
     summary_add_times(summary, recording);
     evidence_add(&summary->evidence, recording, path);
     coverage_add(&summary->coverage, &summary->evidence, recording, summary->groups.count);
+    what_ifs_add(&summary->what_ifs, recording);
+    if (recording->process.blame || recording->blames.count)
+        *VECTOR_PUSH(summary->blame_traces) = index_intern(&summary->strings, path);
     summary_add_gaps(summary, recording);
     summary_add_rows(summary, recording);
 }
 
-static void summary_add(struct summary *summary, const char *path)
+void summary_add(struct summary *summary, struct recording *recording, const char *path)
 {
-    struct recording recording;
-    recording_load(&recording, path);
-    const char *error = trace_reader_error(recording.reader);
-    summary->complete &= trace_reader_state(recording.reader) == TRACE_COMPLETE;
-    if (!error || recording.records)
-        summary_add_recording(summary, &recording, path);
+    const char *error = trace_reader_error(recording->reader);
+    summary->complete &= trace_reader_state(recording->reader) == TRACE_COMPLETE;
+    if (!error || recording->records)
+        summary_add_recording(summary, recording, path);
     if (error) {
         char *problem = string_format("%s: %s", path, error);
         *VECTOR_PUSH(summary->problems) = index_intern(&summary->strings, problem);
         free(problem);
     }
-    recording_free(&recording);
 }
 
-void summary_load(struct summary *summary, const string_list *paths, enum breakdown_kind by,
-                  const struct step_selector *at, enum named_by source)
+void summary_begin(struct summary *summary, enum breakdown_kind by, const struct step_selector *at,
+                   enum named_by source)
 {
     *summary = (struct summary){
         .at = *at,
@@ -203,14 +204,29 @@ void summary_load(struct summary *summary, const string_list *paths, enum breakd
         .layers.kind = BY_LAYER,
         .chosen.kind = by,
     };
-    VECTOR_EACH (path, *paths)
-        summary_add(summary, *path);
+}
+
+void summary_finish(struct summary *summary)
+{
     kernels_label(&summary->evidence.kernels, NAME_WIDTH);
     findings_gather(&summary->evidence);
     coverage_finish(&summary->coverage);
     summary->folds = folds_make(&summary->layers);
     summary->blocks = blocks_compare(&summary->layers, &summary->folds, &summary->groups);
     workers_compare(&summary->workers);
+}
+
+void summary_load(struct summary *summary, const string_list *paths, enum breakdown_kind by,
+                  const struct step_selector *at, enum named_by source)
+{
+    summary_begin(summary, by, at, source);
+    VECTOR_EACH (path, *paths) {
+        struct recording recording;
+        recording_load(&recording, *path);
+        summary_add(summary, &recording, *path);
+        recording_free(&recording);
+    }
+    summary_finish(summary);
 }
 
 uint64_t summary_selected_steps(const struct summary *summary)
@@ -240,6 +256,8 @@ void summary_free(struct summary *summary)
     coverage_free(&summary->coverage);
     evidence_free(&summary->evidence);
     free(summary->skipped.items);
+    what_ifs_free(&summary->what_ifs);
+    free(summary->blame_traces.items);
     free(summary->notes.items);
     free(summary->problems.items);
     index_free(&summary->strings);

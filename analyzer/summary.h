@@ -7,6 +7,7 @@
 #include "analyzer/coverage.h"
 #include "analyzer/listing.h"
 #include "analyzer/slowest.h"
+#include "analyzer/what_ifs.h"
 #include "analyzer/workers.h"
 #include "traces/settings.h"
 
@@ -33,6 +34,7 @@ struct summary {
     uint64_t traces; /* that had anything to give */
     bool complete;
     bool asked_shadow, asked_cache, has_checks, has_samples; /* in any step, selected or not */
+    bool has_blames;
     uint64_t dropped, kernels, copies, memsets, allocations;
     uint64_t hooked_kernels, cupti_kernels, unhooked_kernels;
 
@@ -52,6 +54,8 @@ struct summary {
     struct evidence evidence;
     struct coverage coverage;
     VECTOR(struct skipped) skipped;
+    struct what_ifs what_ifs;
+    string_list blame_traces; /* the paths of those for which blame was asked */
     string_list notes;
     string_list problems; /* one line for each trace that was damaged or refused */
     struct index strings, group_index, skipped_index, note_index;
@@ -60,6 +64,12 @@ struct summary {
 void summary_load(struct summary *summary, const string_list *paths, enum breakdown_kind by,
                   const struct step_selector *at, enum named_by source);
 void summary_free(struct summary *summary);
+
+/* The parts of summary_load, for a caller that keeps its recording. */
+void summary_begin(struct summary *summary, enum breakdown_kind by, const struct step_selector *at,
+                   enum named_by source);
+void summary_add(struct summary *summary, struct recording *recording, const char *path);
+void summary_finish(struct summary *summary);
 
 uint64_t summary_selected_steps(const struct summary *summary);
 

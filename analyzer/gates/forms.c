@@ -63,6 +63,7 @@ void verdicts_print_json(const struct verdicts *verdicts, const struct summary *
     VECTOR_EACH (judgement, verdicts->all)
         judgement_fill(append_object(array), judgement);
     json_put_findings(root, &summary->evidence);
+    what_ifs_put(root, &summary->what_ifs);
     root_print(root);
 }
 

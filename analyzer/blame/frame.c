@@ -1,0 +1,191 @@
+/* What surrounds the findings and tables: which steps they are of, what they rest on, what was left
+ * out, and what to try next. */
+#include "analyzer/blame/render.h"
+
+#include "analyzer/command.h"
+#include "analyzer/render.h"
+#include "analyzer/steps.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define MAX_LISTED 8
+
+void blame_print_header(const struct blame *blame)
+{
+    const struct blamed_step *first = blame->steps.items;
+    const char *kind = step_kind_label(first->step->record.kind);
+    const char *program = blame_string(blame, blame->recording.process.program);
+    size_t count = blame->steps.count;
+    char *steps =
+        count == 1 ? string_format("%s step %" PRIu64, kind, first->record->step)
+                   : string_format("the median of %zu %s steps from %" PRIu64 " to %" PRIu64, count,
+                                   kind, first->record->step, first[count - 1].record->step);
+    text_print_line(0, "Blame%s%s: %s, which took %s%s", program ? " for " : "",
+                    program ? program : "", steps, count == 1 ? "" : "up to ",
+                    figure_duration(blame->longest_ns).text);
+    what_ifs_print(&blame->summary.what_ifs);
+    free(steps);
+}
+
+static void output_print(const struct blame *blame, const struct blamed_step *step)
+{
+    const struct trace_blame *record = step->record;
+    const char *tensor = blame_string(blame, record->output_name);
+    const char *type = blame_string(blame, record->output_type);
+    char *source = step->output ? source_describe(blame, step->output) : NULL;
+    text_print_line(0, "The output is `%s` of %s: %s x %s %s%s.", tensor ? tensor : "?",
+                    source ? source : "a launch that the trace lacks",
+                    figure_count(record->rows).text, figure_count(record->columns).text,
+                    type ? type : "?", record->is_logits ? ", taken as logits" : "");
+    free(source);
+}
+
+void blame_print_basis(const struct blame *blame)
+{
+    putchar('\n');
+    output_print(blame, blame->steps.items);
+    text_print_line(0, "The noise floor is %s: flipping last bits moves the output that far.",
+                    figure_real(blame->noise_floor).text);
+    if (!blame->reproduced)
+        puts("A replay with nothing altered did not leave the program's bits; that is in the noise "
+             "floor.");
+    if (isnan(blame->measured))
+        puts(
+            "There are no GPU times, so the share of the step that has no reference is not known.");
+    else
+        text_print_line(0, "Of the step's GPU time, %s was measured and %s has no reference.",
+                        figure_percent(blame->measured).text,
+                        figure_percent(blame->no_reference).text);
+}
+
+/* A new list of lines, one for each reason. */
+static string_list refusals_describe(const struct blame *blame)
+{
+    string_list lines = {0};
+    struct index reasons = {0};
+    VECTOR_EACH (refusal, blame->refusals) {
+        size_t others = 0;
+        if (lines.count == MAX_LISTED ||
+            index_add(&reasons, refusal->reason, strlen(refusal->reason)) < lines.count)
+            continue;
+        VECTOR_EACH (other, blame->refusals)
+            others += other != refusal && strcmp(other->reason, refusal->reason) == 0;
+        *VECTOR_PUSH(lines) =
+            others
+                ? string_format("step %" PRIu64 " and %zu more were refused: %s", refusal->step,
+                                others, refusal->reason)
+                : string_format("step %" PRIu64 " was refused: %s", refusal->step, refusal->reason);
+    }
+    index_free(&reasons);
+    return lines;
+}
+
+void blame_explain_absence(const struct blame *blame, const char *path, const char *at_text)
+{
+    string_list refusals = refusals_describe(blame);
+    if (at_text && blame->others.count)
+        command_say("no blamed step matches --at %s", at_text);
+    else if (refusals.count)
+        command_say("no step was blamed in %s", path);
+    else if (blame->recording.process.blame)
+        command_say("no step was blamed in %s: the program ended before one was due; try `kshim "
+                    "run --blame --at N`",
+                    path);
+    else
+        command_say("no step was blamed in %s; record one with `kshim run --blame -- CMD`", path);
+    for (size_t i = 0; i < blame->others.count && i < MAX_LISTED; i++)
+        command_say("%s step %" PRIu64 " was blamed",
+                    step_kind_label(blame->others.items[i]->record.kind),
+                    blame->others.items[i]->record.index);
+    VECTOR_EACH (line, refusals) {
+        command_say("%s", *line);
+        free((char *)*line);
+    }
+    free(refusals.items);
+}
+
+static void gaps_print(const struct blame *blame)
+{
+    string_list refusals = refusals_describe(blame);
+    VECTOR_EACH (line, refusals) {
+        text_print_line(0, "Not blamed: %s", *line);
+        free((char *)*line);
+    }
+    free(refusals.items);
+    if (blame->summary.dropped)
+        printf("Records dropped: %s. Names, times and paths may be missing.\n",
+               figure_count(blame->summary.dropped).text);
+    if (!blame->summary.complete)
+        puts("The trace is incomplete: this covers the steps that could be read.");
+}
+
+/* The first series of a kind answers to the kind's name. */
+static void others_print(const struct blame *blame, const string_list *paths)
+{
+    for (size_t i = 0; i < blame->others.count && i < MAX_LISTED; i++) {
+        const struct trace_step *step = &blame->others.items[i]->record;
+        const char *kind = step_kind_label(step->kind);
+        bool by_name = step->kind != blame->steps.items->step->record.kind &&
+                       step->kind >= TRACE_PREFILL && step->kind <= TRACE_OTHER;
+        for (size_t earlier = 0; earlier < i; earlier++)
+            by_name &= blame->others.items[earlier]->record.kind != step->kind;
+        char *before = string_format("  or, for the blame of %s step %" PRIu64 ": kshim blame",
+                                     kind, step->index);
+        char *after = by_name ? string_format(" --at %s", kind)
+                              : string_format(" --at %" PRIu64, step->index);
+        command_print(before, paths, after);
+        free(before);
+        free(after);
+    }
+}
+
+static bool name_is_plain(const char *name)
+{
+    for (const char *at = name; *at; at++)
+        if (!isalnum((unsigned char)*at) && !strchr("._/#-", *at))
+            return false;
+    return isalnum((unsigned char)*name) && strlen(name) <= TEXT_COLUMNS / 2;
+}
+
+/* The path most worth seeing is that of a cancelled error, and then that of the largest. */
+static const char *layer_suggest(const struct blame *blame)
+{
+    const struct layer *best = NULL;
+    VECTOR_EACH (layer, blame->ranked)
+        if ((*layer)->sources.count && (!best || (best->effect.fate != FATE_CANCELLED &&
+                                                  (*layer)->effect.fate == FATE_CANCELLED)))
+            best = *layer;
+    return best && name_is_plain(best->name) ? best->name : "PATTERN";
+}
+
+static void next_print(const struct blame *blame, const string_list *paths,
+                       const struct blame_options *options)
+{
+    char *at = string_format("%s%s", options->at_text ? " --at " : "",
+                             options->at_text ? options->at_text : "");
+    char *next = options->layer ? string_format("%s --all", at)
+                                : string_format("%s --layer %s", at, layer_suggest(blame));
+    char *map = string_format("%s --precision", at);
+    command_print("Next: kshim blame", paths, next);
+    others_print(blame, paths);
+    if (!blame->formats.count)
+        puts("  or, for what fewer bits would cost in each layer: kshim run --precision fp8,int4 "
+             "-- CMD");
+    else if (!options->precision && !options->after_report)
+        command_print("  or, for the precision map in this trace: kshim blame", paths, map);
+    free(at);
+    free(next);
+    free(map);
+}
+
+void blame_print_closing(const struct blame *blame, const char *path,
+                         const struct blame_options *options)
+{
+    putchar('\n');
+    gaps_print(blame);
+    next_print(blame, &(string_list){.items = &path, .count = 1}, options);
+}

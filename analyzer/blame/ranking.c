@@ -1,0 +1,167 @@
+/* The table of layers, by falling output error. */
+#include "analyzer/blame/render.h"
+
+#include "analyzer/blame/effects.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#define LAYER_WIDTH 40
+#define TOP_LAYERS 15
+#define COLUMNS " %7s %8s %6s %6s %7s %7s %s\n"
+
+/* The layers below the top that are shown in one line. */
+struct bundle {
+    const struct layer *first;
+    size_t count;
+    double share;
+};
+
+/* The layers that have no line. */
+struct remainder {
+    size_t count, fates[FATES];
+    double share;
+};
+
+static struct figure figure_spread(const struct blame *blame, const struct effect *effect)
+{
+    struct figure figure = {"-"};
+    double factor = effect->most / effect->least;
+    if (blame->steps.count > 1 && factor >= 1)
+        snprintf(figure.text, sizeof figure.text, factor < 100 ? "%.1fx" : ">99x", factor);
+    return figure;
+}
+
+static void layer_print(const struct blame *blame, const struct layer *layer, const char *label,
+                        double share)
+{
+    const struct effect *effect = &layer->effect;
+    text_print_cell(label, LAYER_WIDTH);
+    printf(COLUMNS, figure_real(effect->local_error).text, figure_effect(effect).text,
+           figure_spread(blame, effect).text, figure_percent(share).text,
+           figure_real(effect->kl).text, figure_duration(layer->time_ns).text,
+           fate_name(effect->fate));
+}
+
+static double shares_add(double a, double b)
+{
+    return isnan(a) ? b : isnan(b) ? a : a + b;
+}
+
+static bool layer_stands_out(const struct layer *layer)
+{
+    return layer->fails || layer->altered || layer->effect.fate == FATE_CANCELLED;
+}
+
+static void bundle_print(const struct blame *blame, const struct bundle *bundle)
+{
+    char *label = bundle->count == 1 ? string_format("%s", layer_label(bundle->first))
+                                     : string_format("%s (%zu)", layer_folded(blame, bundle->first),
+                                                     bundle->count);
+    layer_print(blame, bundle->first, label, bundle->share);
+    free(label);
+}
+
+/* Returns whether any line stands for several layers. */
+static bool bundles_print(const struct blame *blame, size_t first)
+{
+    VECTOR(struct bundle) bundles = {0};
+    struct index index = {0};
+    bool folded = false;
+    for (size_t i = first; i < blame->ranked.count; i++) {
+        const struct layer *layer = blame->ranked.items[i];
+        const uintptr_t key[] = {(uintptr_t)layer_folded(blame, layer), layer->effect.fate};
+        if (!layer_stands_out(layer))
+            continue;
+        uint32_t number = index_add(&index, key, sizeof key);
+        while (number >= bundles.count)
+            *VECTOR_PUSH(bundles) = (struct bundle){layer, 0, NAN};
+        folded |= bundles.items[number].count++ > 0;
+        bundles.items[number].share = shares_add(bundles.items[number].share, layer->share);
+    }
+    VECTOR_EACH (bundle, bundles)
+        bundle_print(blame, bundle);
+    free(bundles.items);
+    index_free(&index);
+    return folded;
+}
+
+static void remainder_print(const struct blame *blame, size_t first)
+{
+    struct remainder rest = {.share = NAN};
+    for (size_t i = first; i < blame->ranked.count; i++) {
+        const struct layer *layer = blame->ranked.items[i];
+        if (layer_stands_out(layer))
+            continue;
+        rest.count++;
+        rest.fates[layer->effect.fate]++;
+        rest.share = shares_add(rest.share, layer->share);
+    }
+    if (rest.count)
+        text_print_line(
+            0,
+            "--all shows %zu more layer%s, with a share of %s; unresolved: %zu; not measured: %zu.",
+            rest.count, plural(rest.count), figure_percent(fmax(rest.share, 0)).text,
+            rest.fates[FATE_UNRESOLVED], rest.fates[FATE_NOT_MEASURED]);
+}
+
+/* The shares are of what was resolved, so what was not must be set beside them. */
+static void unresolved_print(const struct blame *blame)
+{
+    double resolved = 0, hidden = 0;
+    size_t unbounded = 0;
+    VECTOR_EACH (layer, blame->layers)
+        VECTOR_EACH (part, layer->parts) {
+            bool missing = isnan(part->effect.output_error);
+            resolved = hypot(resolved, fmax(part->effect.output_error, 0));
+            hidden = hypot(hidden, missing ? fmax(part->effect.bound, 0) : 0);
+            unbounded += missing && isnan(part->effect.bound);
+        }
+    text_print_line(
+        0, "Output errors are added in quadrature, as if independent: those resolved come to %s.",
+        figure_real(resolved).text);
+    if (hidden > 0)
+        text_print_line(0, "Those that the noise hides come to less than %s.",
+                        figure_real(hidden).text);
+    if (unbounded)
+        text_print_line(
+            0, "Kernels and calls whose error has no bound, being not linear or not measured: %zu.",
+            unbounded);
+}
+
+static void reasons_print(const struct blame *blame)
+{
+    struct index reasons = {0};
+    VECTOR_EACH (layer, blame->ranked)
+        VECTOR_EACH (part, (*layer)->parts) {
+            size_t known = reasons.keys.count;
+            if (part->effect.fate != FATE_NOT_MEASURED || known == TOP_LAYERS)
+                continue;
+            index_intern(&reasons, part->effect.reason);
+            if (reasons.keys.count > known)
+                text_print_line(0, "Not measured, first in %s: %s", layer_label(*layer),
+                                part->effect.reason);
+        }
+    index_free(&reasons);
+}
+
+void blame_print_table(const struct blame *blame, bool all)
+{
+    size_t shown = all || blame->ranked.count < TOP_LAYERS ? blame->ranked.count : TOP_LAYERS;
+    bool partial = false;
+    printf("\n%-*s" COLUMNS, LAYER_WIDTH, "layer", "local", "output", "spread", "share", "KL",
+           "time", "verdict");
+    for (size_t i = 0; i < shown; i++) {
+        const struct layer *layer = blame->ranked.items[i];
+        layer_print(blame, layer, layer_label(layer), layer->share);
+        partial |= effect_is_partial(&layer->effect);
+    }
+    if (bundles_print(blame, shown))
+        puts(
+            "A line for several layers has the sum of their shares, and the figures of the first.");
+    remainder_print(blame, shown);
+    if (partial)
+        puts("An output error after > leaves out kernels of the layer that are unresolved.");
+    unresolved_print(blame);
+    reasons_print(blame);
+}

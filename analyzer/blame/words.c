@@ -1,0 +1,56 @@
+/* The names and figures that the parts of the text share. */
+#include "analyzer/blame/render.h"
+
+#include "analyzer/blame/effects.h"
+
+#include <stdio.h>
+
+struct figure figure_real(double value)
+{
+    return isnan(value) ? (struct figure){"-"} : figure_error(value);
+}
+
+struct figure figure_percent(double share)
+{
+    struct figure figure = {"-"};
+    if (!isnan(share))
+        snprintf(figure.text, sizeof figure.text, "%.1f%%", 100 * share);
+    return figure;
+}
+
+struct figure figure_effect(const struct effect *effect)
+{
+    struct figure figure = figure_real(effect->output_error);
+    if (effect_is_partial(effect))
+        snprintf(figure.text, sizeof figure.text, ">%.1e", effect->output_error);
+    else if (isnan(effect->output_error) && !isnan(effect->bound))
+        snprintf(figure.text, sizeof figure.text, "<%.1e", effect->bound);
+    return figure;
+}
+
+const char *layer_label(const struct layer *layer)
+{
+    if (!layer->row || row_is_layer(layer->row))
+        return layer->name;
+    if (layer->sources.count)
+        return layer->sources.items[0]->kernel->label;
+    return layer->no_reference.count ? layer->no_reference.items[0]->label : layer->name;
+}
+
+const char *layer_folded(const struct blame *blame, const struct layer *layer)
+{
+    const struct summary *summary = &blame->summary;
+    return layer->row && row_is_layer(layer->row)
+               ? summary->folds.by_row[layer->row - summary->layers.rows.items].name
+               : layer_label(layer);
+}
+
+char *source_describe(const struct blame *blame, const struct source *source)
+{
+    const struct layer *layer = source_layer(blame, source);
+    const char *label = layer_label(layer);
+    bool ambiguous = layer->parts.count + layer->no_reference.count > 1;
+    return ambiguous && label != source->kernel->label
+               ? string_format("%s (%s)", label, source->kernel->label)
+               : string_format("%s", label);
+}
