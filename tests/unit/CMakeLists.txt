@@ -1,7 +1,7 @@
 # Records are written out with only the fields that a test cares about.
 add_compile_options(-Wno-missing-field-initializers)
 
-add_library(unit_support STATIC support.c script.c launches.c)
+add_library(unit_support STATIC support.c script.c launches.c blames.c)
 target_link_libraries(unit_support PUBLIC kshim_analyzer ${CMOCKA_LIBRARY})
 target_compile_definitions(unit_support PUBLIC KSHIM_PROGRAM="$<TARGET_FILE:kshim>")
 
@@ -10,7 +10,7 @@ add_library(unit_preload MODULE preload.c)
 target_compile_options(unit_preload PRIVATE -fno-sanitize=all)
 target_link_options(unit_preload PRIVATE -fno-sanitize=all)
 
-foreach(name attribution binding check cli expressions findings format gates latency matching measures
+foreach(name attribution binding blame blame_command check cli expressions findings format gates latency matching measures
              names oracle reader report run samples settings steps writer yaml)
   add_executable(unit_${name} test_${name}.c)
   target_link_libraries(unit_${name} PRIVATE unit_support)

@@ -42,9 +42,10 @@ uint64_t script_launch(const struct scripted_launch *launch)
 {
     uint64_t id = ++script.launches;
     trace_id name = script_string(launch->name), layer = script_string(launch->layer);
-    ADD(TRACE_LAUNCH, .launch = {id, script.step, launch->call, .kind = launch->kind, .name = name,
-                                 .layer = layer, .named_by = (layer != 0) + launch->open_ended,
-                                 .stack = launch->stack, .range = launch->range});
+    ADD(TRACE_LAUNCH,
+        .launch = {id, script.step, launch->call, .kind = launch->kind, .name = name,
+                   .layer = layer, .named_by = (layer != 0) + launch->open_ended,
+                   .stack = launch->stack, .range = launch->range, .altered = launch->altered});
     if (!script.first_name)
         script.first_name = name;
     if (launch->end)
@@ -71,6 +72,11 @@ void script_step_of(uint32_t kind, unsigned flags, uint64_t tokens)
     ADD(TRACE_STEP,
         .step = {script.step++, kind, variant, tokens, .shape = tokens, .warm = flags & WARM,
                  .examined = flags & EXAMINED, .last = flags & LAST});
+}
+
+uint64_t script_step_index(void)
+{
+    return script.step;
 }
 
 void script_sample(uint64_t launch, uint32_t cache, uint64_t duration_ns)

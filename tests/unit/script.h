@@ -21,7 +21,7 @@ struct scripted_launch {
     uint64_t call;
     uint32_t kind;
     trace_id stack, range;
-    bool open_ended;
+    bool open_ended, altered;
 };
 
 enum step_flags {
@@ -42,6 +42,7 @@ trace_id script_range(trace_id parent, const char *text);
 /* Ends the current step. The first is step 0. */
 void script_step(uint32_t kind, unsigned flags);
 void script_step_of(uint32_t kind, unsigned flags, uint64_t tokens);
+uint64_t script_step_index(void);
 void script_sample(uint64_t launch, uint32_t cache, uint64_t duration_ns);
 void script_check(uint64_t launch, const char *op, struct trace_check *check);
 void script_rerun(uint64_t launch, struct trace_rerun *rerun);

@@ -112,9 +112,12 @@ static void later_fields_survive_too(UNUSED_STATE)
         {TRACE_STRING, .string = {2, "two"}},
         {TRACE_STRING, .string = {3, "three"}},
         {TRACE_STRING, .string = {4, "four"}},
+        {TRACE_PROCESS, .process = {.blame = true}},
         {TRACE_RANGE, .range = {2, 3, 1}},
         {TRACE_WEIGHT, .weight = {1, 1, true}},
-        {TRACE_LAUNCH, .launch = {.id = 1, .range = 2}},
+        {TRACE_LAUNCH, .launch = {.id = 1, .range = 2, .altered = true}},
+        {TRACE_ECHO, .echo = {1ULL << 40, 5, 6, TRACE_SHUFFLED, 512}},
+        {TRACE_ECHO, .echo = {7, 1ULL << 41, 0, TRACE_OWN_ERROR, UINT32_MAX}},
         {TRACE_STEP, .step = {.shape = 1ULL << 40, .thread = 7}},
         {TRACE_CHECK,
          .check = {.launch = 5, 4, 1, 2, 3, 4, 1ULL << 40, 0.125, {1,  2,  3,  4,         5,
@@ -127,6 +130,13 @@ static void later_fields_survive_too(UNUSED_STATE)
         {TRACE_RERUN, .rerun = {.unwritten_tested = true, .inputs_tested = true}},
         {TRACE_PARAMETER, .parameter = {1, 2, 3, 4, 1ULL << 63, UINT64_MAX}},
         {TRACE_SKIP, .skip = {.feature = TRACE_RERUNS, .launch = 1ULL << 40}},
+        {TRACE_SOURCE, .source = {6, 5, 7, 1, 2, NAN, true, false, 0.25, 0.5, 3}},
+        {TRACE_SOURCE, .source = {.altered = true}},
+        {TRACE_PROBE, .probe = {6, TRACE_ROUNDED, 1, 0.25, -1, INFINITY, 0.5, 0.75, true}},
+        {TRACE_BLAME, .blame = {7, 5, 6, 1, 2, 8, 9, true, false, 0.25, 0.5, 10, 1ULL << 40}},
+        {TRACE_BLAME, .blame = {.reproduced = true}},
+        {TRACE_KEPT, .kept = {7, 1ULL << 40, 2}},
+        {TRACE_WHAT_IF, .what_if = {5, 1, 1ULL << 40, 6, 2}},
     };
     struct trace_writer *writer = trace_writer_open("t.kst", NULL);
     for (size_t i = 0; i < COUNT(records); i++)

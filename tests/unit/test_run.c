@@ -1,5 +1,5 @@
 /* `kshim run`, from a copy beside a library that does nothing. Shell commands play the shim. */
-#include "tests/unit/script.h"
+#include "tests/unit/blames.h"
 
 #include <signal.h>
 
@@ -182,6 +182,32 @@ static void other_outputs_are_refused(UNUSED_STATE)
     assert_int_equal(access("x", F_OK), -1);
 }
 
+static struct outcome blamed_run(uint64_t applied)
+{
+    blames_begin();
+    PROBE(blames_linear("a", 0.002, 0.003, 16), TRACE_ROUNDED, script_string("fp8"), 0.03, 1, 0.5);
+    BLAMED(TRACE_DECODE, .reproduced = true);
+    ADD(TRACE_WHAT_IF, .what_if = {0, script_string("drop: layer b"), applied});
+    script_end();
+    return shell("mv t.kst new.kst && " RUN "--precision fp8 -o t.kst sh -c '" WRITE_TRACE "'");
+}
+
+static void blame_follows_the_report(UNUSED_STATE)
+{
+    struct outcome outcome = blamed_run(1);
+    const char *after = strstr(outcome.out, "Next: kshim report");
+    assert_int_equal(outcome.status, 0);
+    assert_contains(after ? after : "", "a has the largest share");
+    assert_contains(after ? after : "", "The cheapest savings are first");
+}
+
+static void a_what_if_that_touched_nothing_is_an_error(UNUSED_STATE)
+{
+    struct outcome outcome = blamed_run(0);
+    assert_int_equal(outcome.status, 2);
+    assert_contains(outcome.err, "`drop: layer b` touched nothing");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -196,6 +222,8 @@ int main(void)
         RUN_TEST(every_listed_trace_is_reported),
         RUN_TEST(an_old_trace_goes_only_for_a_new_one),
         RUN_TEST(other_outputs_are_refused),
+        RUN_TEST(blame_follows_the_report),
+        RUN_TEST(a_what_if_that_touched_nothing_is_an_error),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
