@@ -1,6 +1,6 @@
 enable_language(ASM)
 
-file(GLOB sources CONFIGURE_DEPENDS */*.c */*.S)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c *.S)
 add_library(kshim_shim SHARED ${sources} $<TARGET_OBJECTS:kshim_kernels>)
 add_dependencies(kshim_shim kshim_kernels)
 set_target_properties(kshim_shim PROPERTIES

@@ -121,7 +121,7 @@ uint64_t device_room(const struct device *device, enum scratch_use use, uint64_t
     others -= own;
 
     size_t available = 0, total;
-    if (use == SCRATCH_HOST_IMAGES)
+    if (use >= SCRATCH_HOST_IMAGES)
         available = (size_t)MAX(sysconf(_SC_AVPHYS_PAGES), 0) * (size_t)sysconf(_SC_PAGESIZE);
     else
         cu.MemGetInfo(&available, &total);
@@ -131,7 +131,7 @@ uint64_t device_room(const struct device *device, enum scratch_use use, uint64_t
 static void scratch_free(struct device *device, enum scratch_use use)
 {
     struct scratch *scratch = &device->scratch[use];
-    if (scratch->bytes && use == SCRATCH_HOST_IMAGES)
+    if (scratch->bytes && use >= SCRATCH_HOST_IMAGES)
         cu.MemFreeHost(address_pointer(scratch->address));
     else if (scratch->bytes)
         cu.MemFree(scratch->address);
@@ -145,7 +145,7 @@ CUresult device_reserve(struct device *device, enum scratch_use use, uint64_t by
     scratch_free(device, use);
     CUdeviceptr address = 0;
     void *pinned = NULL;
-    CUresult result = use == SCRATCH_HOST_IMAGES
+    CUresult result = use >= SCRATCH_HOST_IMAGES
                           ? cu.MemHostAlloc(&pinned, bytes, CU_MEMHOSTALLOC_DEVICEMAP)
                           : cu.MemAlloc(&address, bytes);
     if (!result)

@@ -33,7 +33,12 @@ enum scratch_use {
     SCRATCH_FLUSH,
     SCRATCH_PAGES,
     SCRATCH_IMAGES,
-    SCRATCH_HOST_IMAGES, /* pinned host memory */
+    SCRATCH_TAPE_PAGES,
+    SCRATCH_TAPE_IMAGES,
+    SCRATCH_BASELINES,
+    SCRATCH_ERRORS,
+    SCRATCH_HOST_IMAGES, /* from here on, pinned host memory */
+    SCRATCH_TAPE_HOST_IMAGES,
     SCRATCH_USES,
 };
 

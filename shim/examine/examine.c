@@ -1,5 +1,7 @@
 #include "shim/examine/examine.h"
 
+#include "shim/examine/blame/blame.h"
+#include "shim/examine/choice.h"
 #include "shim/examine/job.h"
 #include "shim/examine/nodes.h"
 #include "shim/examine/ruled.h"
@@ -12,12 +14,13 @@
 #include "shim/timing/activity.h"
 
 #define MAX_ATTEMPTS 3
-#define MAX_GROUPS 32 /* a script with no main loop would otherwise be examined throughout */
 #define MAX_GUESSES 4 /* steps that are examined in case they prove to be the first prefill */
+
+static const char ALTERED[] = "a what-if alters it";
 
 static PROCESS_STATE struct {
     unsigned groups, guesses;
-    bool has_chosen;
+    uint64_t altered_call;
     bool one_by_one; /* windows hold one launch, which leaves the host no time to change memory */
 
     /* Of the current step. */
@@ -25,37 +28,21 @@ static PROCESS_STATE struct {
     bool stalled;
 } examine;
 
+static THREAD_STATE bool is_call_shadowed;
+
 static bool step_is_guessed(void)
 {
     return config.at.choice == STEP_KIND_NUMBER && config.at.kind == TRACE_PREFILL &&
            config.at.number == 0 && examine.guesses < MAX_GUESSES && steps_may_prove_prefill();
 }
 
-static bool step_matches(void)
-{
-    const struct trace_step *step = steps_current();
-    const struct step_group *group = steps_group();
-    bool due = step->warm && group && group->examined < MAX_ATTEMPTS;
-    switch (config.at.choice) {
-    case STEP_ALL:
-        return true;
-    case STEP_NUMBER:
-        return step->index == config.at.number;
-    case STEP_KIND:
-        return step->kind == config.at.kind && due;
-    case STEP_KIND_NUMBER:
-        return step->kind == config.at.kind && group && group->ended == config.at.number;
-    default:
-        return step->index == 0 ||
-               (due && (step->kind != TRACE_OTHER || examine.groups < MAX_GROUPS));
-    }
-}
-
 static bool step_is_chosen(void)
 {
-    bool is_chosen = config_examines() && (step_matches() || step_is_guessed());
-    examine.has_chosen |= is_chosen;
-    return is_chosen;
+    if (!config_examines())
+        return false;
+    const struct step_group *group = steps_group();
+    return choice_takes_step(group && group->examined < MAX_ATTEMPTS, examine.groups, true) ||
+           step_is_guessed();
 }
 
 /* One time-out is enough for a step: each further launch would wait as long. */
@@ -67,15 +54,21 @@ static const char *outcome_note(const char *reason)
     return reason;
 }
 
-void examine_barrier(void)
+static void window_end(void)
 {
     outcome_note(window_close());
 }
 
+void examine_barrier(void)
+{
+    window_end();
+    blame_barrier();
+}
+
 void examine_break(const char *event)
 {
-    (void)event;
-    examine_barrier();
+    window_end();
+    blame_break(event);
 }
 
 static const char *step_refusal(const struct device *device)
@@ -95,7 +88,7 @@ static bool launch_enclose(struct device *device, const struct launch *launch, C
         reason = reach_refusal(device, launch, stream);
     if (!reason && window_fits(device, stream, launch))
         return true;
-    examine_barrier();
+    window_end();
     if (launch->kind != TRACE_KERNEL)
         return false;
     if (!reason && !(reason = step_refusal(device)))
@@ -108,16 +101,24 @@ static bool launch_enclose(struct device *device, const struct launch *launch, C
 struct examined examine_launch(struct device *device, const struct launch *launch, CUstream stream,
                                const struct alteration *alteration)
 {
-    (void)alteration;
     struct examined examined = {0};
     bool crosses_bus = launch->kind == TRACE_UPLOAD || launch->kind == TRACE_DOWNLOAD;
+    if (crosses_bus)
+        window_end();
+    blame_launch(device, launch, stream, alteration);
     bool is_chosen = !crosses_bus && step_is_chosen();
-    if (!is_chosen || !job_replays(launch))
-        examine_barrier();
+    bool is_altered =
+        alteration_is_real(alteration) || (launch->call && launch->call == examine.altered_call);
+    if (!is_chosen || !job_replays(launch) || is_altered)
+        window_end();
     else
         examined.is_windowed = launch_enclose(device, launch, stream);
-    if (is_chosen && config.shadow && launch->kind == TRACE_KERNEL &&
-        !outcome_note(ruled_begin(device, launch, stream, step_refusal(device))))
+    if (!is_chosen || launch->kind != TRACE_KERNEL)
+        return examined;
+    if (is_altered)
+        eager_job.skip(launch, ALTERED);
+    if (config.shadow && !outcome_note(ruled_begin(device, launch, stream,
+                                                   is_altered ? ALTERED : step_refusal(device))))
         examined.shadowed = (struct shadowed){launch->id, launch->naming.layer};
     return examined;
 }
@@ -131,17 +132,18 @@ void examine_launched(struct examined examined, bool was_graph, bool accepted)
     if (launch.id)
         shadow_cancel(0, launch.id);
     if (examined.is_windowed && (was_graph || examine.one_by_one))
-        examine_barrier();
+        window_end();
+    blame_launched(accepted);
 }
 
 bool examine_graph(struct device *device, const struct graph *graph, CUstream stream,
                    const struct alteration *alterations, struct launch_list *nodes)
 {
-    (void)alterations;
+    blame_graph(device, graph, stream, alterations);
     if (!step_is_chosen() || !nodes_list(nodes, graph))
         return false;
-    const char *reason = graph->refusal ? graph->refusal : replay_refusal(device);
-    if (!reason && !(reason = nodes_refusal(nodes)))
+    const char *reason = alterations ? "a what-if alters its graph" : nodes_refusal(graph);
+    if (!reason && !(reason = replay_refusal(device)))
         reason = outcome_note(window_open(&graph_job, device, stream, nodes->items, nodes->count));
     for (size_t i = 0; reason && i < nodes->count; i++)
         if (nodes->items[i].kind == TRACE_KERNEL)
@@ -149,23 +151,36 @@ bool examine_graph(struct device *device, const struct graph *graph, CUstream st
     return !reason;
 }
 
-bool examine_product(struct device *device, const struct product *product, uint64_t call,
-                     trace_id layer, const struct alteration *alteration)
+static bool product_shadow(struct device *device, const struct product *product, uint64_t call,
+                           trace_id layer)
 {
-    (void)alteration;
-    if (!config.shadow || !step_is_chosen())
-        return false;
-    const char *reason = step_refusal(device);
+    const char *reason = call == examine.altered_call ? ALTERED : step_refusal(device);
     if (!reason)
         reason = outcome_note(shadow_begin_product(device, product, call, layer));
     skip_call(call, layer, reason);
     return !reason;
 }
 
+bool examine_product(struct device *device, const struct product *product, uint64_t call,
+                     trace_id layer, const struct alteration *alteration)
+{
+    if (alteration_is_real(alteration)) {
+        window_end();
+        examine.altered_call = call;
+    }
+    bool is_recorded = blame_product(device, product, call, layer, alteration);
+    is_call_shadowed =
+        config.shadow && step_is_chosen() && product_shadow(device, product, call, layer);
+    return is_recorded || is_call_shadowed;
+}
+
 void examine_product_end(uint64_t call, trace_id layer, bool accepted)
 {
-    skip_call(call, layer, accepted ? outcome_note(shadow_finish(call, 0)) : NULL);
-    shadow_cancel(call, 0);
+    if (is_call_shadowed) {
+        skip_call(call, layer, accepted ? outcome_note(shadow_finish(call, 0)) : NULL);
+        shadow_cancel(call, 0);
+    }
+    blame_product_end(call, accepted);
 }
 
 static struct device *scratch_holder(void)
@@ -187,13 +202,13 @@ static void scratch_release(void)
 void examine_rest(void)
 {
     examine_barrier();
-    if (scratch_holder() && !shadow_pending() && pause_is_free())
+    if (scratch_holder() && !shadow_pending() && !blame_is_recording() && pause_is_free())
         scratch_release();
 }
 
 bool examine_release(void)
 {
-    examine_barrier();
+    examine_break("asked how much memory is free, ran short of it, or began a capture");
     uint64_t deadline;
     struct device *holder = scratch_holder();
     if (!holder || (!pause_is_free() && pause_begin(holder, &deadline)))
@@ -204,6 +219,8 @@ bool examine_release(void)
 
 void examine_step_end(void)
 {
+    window_end();
+    blame_step_end();
     examine_rest();
     ruled_end();
     struct step_group *group = step_is_chosen() ? steps_group() : NULL;
@@ -221,7 +238,9 @@ void examine_finish(void)
 {
     window_abandon("the program exited without waiting for it");
     ruled_end();
-    if (config_examines() && config.at.choice != STEP_DEFAULT && !examine.has_chosen)
+    blame_finish();
+    if ((config_examines() || config.blame) && config.at.choice != STEP_DEFAULT &&
+        !choice_has_taken() && !examine.guesses && !step_is_guessed())
         recorder_note("KSHIM_AT chose no step, so nothing was examined; `kshim report --by step` "
                       "lists the steps");
 }

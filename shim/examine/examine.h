@@ -1,5 +1,5 @@
-/* Chooses the steps to examine, and runs shadow checks and cache timing on their work. Any of
- * these may pause the program, so after gate_return they need gate_yield first. */
+/* Chooses the steps to examine, and runs shadow checks, cache timing and blame on their work. Any
+ * of these may pause the program, so after gate_return they need gate_yield first. */
 #ifndef KSHIM_SHIM_EXAMINE_EXAMINE_H
 #define KSHIM_SHIM_EXAMINE_EXAMINE_H
 

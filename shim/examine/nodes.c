@@ -51,14 +51,21 @@ bool nodes_list(struct launch_list *list, const struct graph *graph)
     return has_work;
 }
 
-/* Downloads are left out of a replay, so no upload may depend on one. */
-const char *nodes_refusal(const struct launch_list *list)
+static bool node_is(const struct graph_node *node, enum trace_launch_kind kind)
 {
-    const struct launch *end = list->items + list->count;
-    for (const struct launch *out = list->items; out < end; out++)
-        for (const struct launch *in = list->items; out->kind == TRACE_DOWNLOAD && in < end; in++)
-            if (in->kind == TRACE_UPLOAD && in->source < out->address + out->bytes &&
-                out->address < in->source + in->bytes)
+    return graph_node_runs(node) && node->launch.kind == kind;
+}
+
+/* Downloads are left out of a replay, so no upload may depend on one. */
+const char *nodes_refusal(const struct graph *graph)
+{
+    const struct graph_node *end = graph->nodes + graph->count;
+    for (const struct graph_node *out = graph->nodes; out < end; out++)
+        for (const struct graph_node *in = graph->nodes; node_is(out, TRACE_DOWNLOAD) && in < end;
+             in++)
+            if (node_is(in, TRACE_UPLOAD) &&
+                in->launch.source < out->launch.address + out->launch.bytes &&
+                out->launch.address < in->launch.source + in->launch.bytes)
                 return "its graph uploads from memory that it also downloads to";
-    return NULL;
+    return graph->refusal;
 }

@@ -8,6 +8,6 @@
 bool nodes_list(struct launch_list *list, const struct graph *graph);
 
 /* Why they cannot be replayed together, or null. */
-const char *nodes_refusal(const struct launch_list *list);
+const char *nodes_refusal(const struct graph *graph);
 
 #endif

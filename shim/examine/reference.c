@@ -30,7 +30,7 @@ static uint32_t sample_choose(const struct device *device, const struct plan *pl
     if (room <= 0 || by_row > room * MAX_SAMPLE)
         return 0;
     /* The first and last rows are always taken, so a sample saves less than its share. */
-    return MAX(setup.sample, by_row <= room ? 1 : 2 * (uint32_t)(by_row / room + 1));
+    return by_row <= room ? 1 : 2 * (uint32_t)(by_row / room + 1);
 }
 
 static CUresult stage_queue(const struct device *device, struct op_args *stage)
@@ -39,12 +39,9 @@ static CUresult stage_queue(const struct device *device, struct op_args *stage)
     return device_launch_shaped(device, OWN_FIRST_OP + stage->op, grid.blocks, grid.threads, stage);
 }
 
-const char *reference_queue(const struct device *device, struct plan *plan, uint64_t scratch,
-                            uint64_t deadline_ns)
+static const char *stages_queue(const struct device *device, struct plan *plan, uint64_t scratch,
+                                uint32_t sample)
 {
-    uint32_t sample = sample_choose(device, plan, deadline_ns);
-    if (!sample)
-        return PAUSE_TOO_LONG;
     CUresult result = CUDA_SUCCESS;
     for (struct op_args *stage = plan->stages; !result && stage < plan->stages + plan->stage_count;
          stage++) {
@@ -55,6 +52,20 @@ const char *reference_queue(const struct device *device, struct plan *plan, uint
         result = stage_queue(device, stage);
     }
     return pause_error(result);
+}
+
+const char *reference_queue(const struct device *device, struct plan *plan, uint64_t scratch,
+                            uint64_t deadline_ns)
+{
+    uint32_t sample = sample_choose(device, plan, deadline_ns);
+    return sample ? stages_queue(device, plan, scratch, MAX(sample, setup.sample)) : PAUSE_TOO_LONG;
+}
+
+const char *reference_queue_whole(const struct device *device, struct plan *plan, uint64_t scratch,
+                                  uint64_t deadline_ns)
+{
+    return sample_choose(device, plan, deadline_ns) == 1 ? stages_queue(device, plan, scratch, 1)
+                                                         : PAUSE_TOO_LONG;
 }
 
 const char *reference_adopt(const struct device *device, struct op_args *args)

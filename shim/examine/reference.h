@@ -15,6 +15,10 @@
 const char *reference_queue(const struct device *device, struct plan *plan, uint64_t scratch,
                             uint64_t deadline_ns);
 
+/* The same, but all rows or none. */
+const char *reference_queue_whole(const struct device *device, struct plan *plan, uint64_t scratch,
+                                  uint64_t deadline_ns);
+
 /* Queues OP_ADOPT, given its inputs and its result. */
 const char *reference_adopt(const struct device *device, struct op_args *args);
 

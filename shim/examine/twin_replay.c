@@ -8,6 +8,7 @@
 #include "shim/program/steps.h"
 #include "shim/replay/pause.h"
 
+#include <stdlib.h>
 #include <sys/param.h>
 
 /* No op says how far one element may be off, so it may be this many times the tolerance, of its own
@@ -149,7 +150,8 @@ static trace_id output_name(const struct launch *launch, uint64_t pointer)
 }
 
 /* The first comparison finds the output's size. */
-static const char *output_check(const struct duel *duel, const struct output *output)
+static const char *output_check(const struct duel *duel, const struct output *output,
+                                struct twin_outputs *outputs)
 {
     const struct device *device = duel->undo->device;
     uint64_t scratch = device->scratch[SCRATCH_TWIN].address, worst = 0;
@@ -183,24 +185,38 @@ static const char *output_check(const struct duel *duel, const struct output *ou
         return reason;
     check.tolerance_squares = tolerance * tolerance * check.reference_squares;
     check.worst_column = output->first + worst;
-    recorder_add(&(struct trace_record){.tag = TRACE_CHECK, .check = check});
+    outputs->items[outputs->count++] = (struct twin_output){args.output, args.reference, check};
     return NULL;
 }
 
-CUresult twin_replay_measure(const struct undo *undo, const struct launch *launch)
+CUresult twin_replay_compare(const struct undo *undo, const struct launch *launch,
+                             struct twin_outputs *outputs, const char **reason)
 {
     struct twin_use twin;
     struct launch stand_in = {0};
     CUresult result = CUDA_SUCCESS;
-    const char *reason = twin_choose_for_launch(&twin, launch);
-    if (!reason && twin.reference && !(reason = twin_launch_make(&stand_in, &twin, undo->device))) {
+    outputs->count = 0;
+    *reason = twin_choose_for_launch(&twin, launch);
+    if (!*reason && twin.reference &&
+        !(*reason = twin_launch_make(&stand_in, &twin, undo->device))) {
         struct duel duel = {.undo = undo, .launch = launch, .reference = twin.reference};
-        reason = twin_run(&duel, &stand_in);
+        *reason = twin_run(&duel, &stand_in);
         result = undo_repeat(undo, launch);
-        for (size_t i = 0; !result && !reason && i < duel.output_count; i++)
-            reason = output_check(&duel, &duel.outputs[i]);
+        for (size_t i = 0; !result && !*reason && i < duel.output_count; i++)
+            *reason = output_check(&duel, &duel.outputs[i], outputs);
     }
     launch_free(&stand_in);
+    return result;
+}
+
+CUresult twin_replay_measure(const struct undo *undo, const struct launch *launch)
+{
+    const char *reason = PAUSE_TOO_LARGE;
+    struct twin_outputs *outputs = calloc(1, sizeof *outputs);
+    CUresult result = outputs ? twin_replay_compare(undo, launch, outputs, &reason) : CUDA_SUCCESS;
+    for (size_t i = 0; outputs && i < outputs->count; i++)
+        recorder_add(&(struct trace_record){.tag = TRACE_CHECK, .check = outputs->items[i].check});
+    free(outputs);
     skip_launch(TRACE_SHADOW, launch, reason ? reason : pause_error(result));
     return result;
 }

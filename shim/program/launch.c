@@ -95,6 +95,17 @@ bool launch_copy(struct launch *copy, const struct launch *launch)
     return false;
 }
 
+bool launch_list_copy(struct launch_list *copy, const struct launch_list *list)
+{
+    *copy = (struct launch_list){calloc(list->count + 1, sizeof *copy->items), 0};
+    bool whole = copy->items;
+    for (; whole && copy->count < list->count; copy->count++)
+        whole = launch_copy(&copy->items[copy->count], &list->items[copy->count]);
+    if (!whole)
+        launch_list_free(copy);
+    return whole;
+}
+
 void launch_free(struct launch *launch)
 {
     free(launch->words);

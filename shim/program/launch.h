@@ -50,8 +50,9 @@ static inline enum trace_launch_kind launch_direction(bool from_host, bool to_ho
 void launch_init_kernel(struct launch *launch, CUfunction function, const CUlaunchConfig *config,
                         bool cooperative, void **params, void **extra);
 
-/* Fails when memory is short, and leaves nothing to free. */
+/* These fail when memory is short, and leave nothing to free. */
 bool launch_copy(struct launch *copy, const struct launch *launch);
+bool launch_list_copy(struct launch_list *copy, const struct launch_list *list);
 void launch_free(struct launch *launch);
 void launch_list_free(struct launch_list *list);
 

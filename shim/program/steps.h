@@ -13,7 +13,7 @@
 struct step_group {
     uint64_t key;
     uint64_t ended;
-    unsigned examined; /* for whoever chooses steps */
+    unsigned examined, blamed, blame_failures; /* for whoever chooses steps */
 };
 
 /* Until it ends, a step's kind is a guess. */

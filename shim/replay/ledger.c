@@ -23,6 +23,7 @@ struct entry {
 
 struct plan {
     struct device *device;
+    struct ledger_scratch scratch;
     uint64_t window;
     struct ledger *ledger;
     struct entry *entries; /* the allocations that the GPU can read */
@@ -209,27 +210,27 @@ static const char *images_reserve(struct ledger *ledger, const struct plan *plan
             (ledger->watched_host_bytes + ledger->host_image_bytes) / HOST_RATE >
         deadline_ns)
         return PAUSE_TOO_LONG;
-    const char *reason = pause_reserve(device, SCRATCH_IMAGES, ledger->device_image_bytes);
+    const char *reason = pause_reserve(device, plan->scratch.images, ledger->device_image_bytes);
     if (!reason)
-        reason = pause_reserve(device, SCRATCH_HOST_IMAGES, ledger->host_image_bytes);
-    images_place(ledger, plan->device_room, device->scratch[SCRATCH_IMAGES].address,
-                 device->scratch[SCRATCH_HOST_IMAGES].address);
+        reason = pause_reserve(device, plan->scratch.host_images, ledger->host_image_bytes);
+    images_place(ledger, plan->device_room, device->scratch[plan->scratch.images].address,
+                 device->scratch[plan->scratch.host_images].address);
     return reason;
 }
 
-const char *ledger_build(struct ledger *ledger, struct device *device, uint64_t window,
-                         uint64_t deadline_ns)
+const char *ledger_build(struct ledger *ledger, struct device *device,
+                         struct ledger_scratch scratch, uint64_t window, uint64_t deadline_ns)
 {
-    struct plan plan = {.device = device, .window = window, .ledger = ledger};
+    struct plan plan = {.device = device, .scratch = scratch, .window = window, .ledger = ledger};
     *ledger = (struct ledger){0};
     const char *reason = entries_collect(&plan);
     if (reason ||
-        (reason = pause_reserve(device, SCRATCH_PAGES, plan.page_count * sizeof *ledger->pages)))
+        (reason = pause_reserve(device, scratch.pages, plan.page_count * sizeof *ledger->pages)))
         goto out;
-    plan.device_room = device_room(device, SCRATCH_IMAGES, config.max_memory);
+    plan.device_room = device_room(device, scratch.images, config.max_memory);
     plan.host_room =
-        device_room(device, SCRATCH_HOST_IMAGES,
-                    config.max_memory - plan.device_room + device->scratch[SCRATCH_IMAGES].bytes);
+        device_room(device, scratch.host_images,
+                    config.max_memory - plan.device_room + device->scratch[scratch.images].bytes);
     if ((reason = entries_choose(&plan)))
         goto out;
     if (!(ledger->pages = calloc(plan.page_count + 1, sizeof *ledger->pages))) {

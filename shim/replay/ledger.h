@@ -18,6 +18,11 @@ struct ledger_range {
     bool in_use; /* lately; if not, the program may have put something else in its place */
 };
 
+/* Where a ledger's pages and images go. */
+struct ledger_scratch {
+    enum scratch_use pages, images, host_images;
+};
+
 struct ledger {
     struct page *pages;           /* in order of class */
     struct ledger_range *weights; /* sorted */
@@ -31,8 +36,8 @@ struct ledger {
 /* Saves the allocations whose `saved_in_window` is `window`, or fails. Then adds others while
  * there is room, and marks them so. Reserves the scratch memory that the pages refer to, unless
  * filling it would run past the deadline. */
-const char *ledger_build(struct ledger *ledger, struct device *device, uint64_t window,
-                         uint64_t deadline_ns);
+const char *ledger_build(struct ledger *ledger, struct device *device,
+                         struct ledger_scratch scratch, uint64_t window, uint64_t deadline_ns);
 
 /* The first weight that holds `address` or lies above it; the end of the list if there is none. */
 const struct ledger_range *ledger_weights_from(const struct ledger *ledger, uint64_t address);

@@ -1,6 +1,7 @@
 #include "shim/replay/undo.h"
 
 #include "shim/program/allocations.h"
+#include "shim/program/recorder.h"
 #include "shim/replay/pause.h"
 
 const char UNDO_UNSAVED[] = "memory changed that kshim had not saved, or may not restore";
@@ -8,6 +9,14 @@ const char UNDO_UNSAVED[] = "memory changed that kshim had not saved, or may not
 struct span {
     size_t first, end;
 };
+
+static PROCESS_STATE uint64_t last_serial;
+static PROCESS_STATE bool is_broken;
+
+uint64_t undo_serial(void)
+{
+    return ++last_serial;
+}
 
 /* The pages from the start of class `first` to the end of class `last`. */
 static struct span span_of(const struct undo *undo, enum page_class first, enum page_class last)
@@ -17,7 +26,7 @@ static struct span span_of(const struct undo *undo, enum page_class first, enum 
 
 static uint64_t span_address(const struct undo *undo, struct span span)
 {
-    return undo->device->scratch[SCRATCH_PAGES].address + span.first * sizeof(struct page);
+    return undo->device->scratch[undo->scratch.pages].address + span.first * sizeof(struct page);
 }
 
 static CUresult pages_run(const struct undo *undo, enum own_kernel kernel, struct span span,
@@ -82,13 +91,15 @@ static CUresult strays_find(const struct undo *undo, struct span span, bool *str
 const char *undo_open(struct undo *undo, struct device *device, uint64_t window,
                       uint64_t deadline_ns)
 {
+    if (is_broken)
+        return "an earlier replay could not be undone";
     undo->device = device;
-    const char *reason = ledger_build(&undo->ledger, device, window, deadline_ns);
+    const char *reason = ledger_build(&undo->ledger, device, undo->scratch, window, deadline_ns);
     if (reason)
         return reason;
-    CUresult result =
-        device_copy(device, device->scratch[SCRATCH_PAGES].address, (uintptr_t)undo->ledger.pages,
-                    undo->ledger.end[PAGES_WEIGHTS] * sizeof *undo->ledger.pages);
+    CUresult result = device_copy(device, device->scratch[undo->scratch.pages].address,
+                                  (uintptr_t)undo->ledger.pages,
+                                  undo->ledger.end[PAGES_WEIGHTS] * sizeof *undo->ledger.pages);
     if (!result)
         result = pages_sum(undo, span_of(undo, PAGES_SAVED, PAGES_WEIGHTS));
     if (!result)
@@ -139,8 +150,13 @@ CUresult undo_mark(const struct undo *undo, const struct launch *launch, bool *s
 {
     *strayed = false;
     CUresult result = undo_note(undo);
-    if (!result)
-        result = strays_find(undo, span_of(undo, PAGES_WATCHED, PAGES_WATCHED), strayed);
+    return result ? result : undo_find_strays(undo, launch, strayed);
+}
+
+CUresult undo_find_strays(const struct undo *undo, const struct launch *launch, bool *strayed)
+{
+    *strayed = false;
+    CUresult result = strays_find(undo, span_of(undo, PAGES_WATCHED, PAGES_WATCHED), strayed);
     if (!result && launch->address)
         result = weights_inspect(undo, launch->address, launch->bytes, strayed);
     for (size_t i = 0; !result && i < launch->word_count; i++)
@@ -208,15 +224,25 @@ static bool result_stands(const struct ledger *ledger, enum page_class last)
     return true;
 }
 
-const char *undo_restore(struct undo *undo, bool *reproduced)
+CUresult undo_compare(const struct undo *undo, bool *reproduced)
 {
     CUresult result = pages_inspect(undo, span_of(undo, PAGES_SAVED, PAGES_SAVED));
     *reproduced = !result && result_stands(&undo->ledger, PAGES_SAVED);
+    return result;
+}
+
+bool undo_restore(struct undo *undo, bool *reproduced)
+{
+    CUresult result = undo_compare(undo, reproduced);
     if (!result)
         result = pages_load_changed(undo, PAGE_RESULT);
     if (!result)
         result = pages_inspect(undo, span_of(undo, PAGES_SAVED, PAGES_WEIGHTS));
-    if (result)
-        return driver_error(result);
-    return result_stands(&undo->ledger, PAGES_WEIGHTS) ? NULL : "its checksum differs";
+    if (!result && result_stands(&undo->ledger, PAGES_WEIGHTS))
+        return true;
+    is_broken = true;
+    recorder_note("WARNING: memory could not be verified after a replay (%s): the program's "
+                  "results may be wrong from here on",
+                  result ? driver_error(result) : "its checksum differs");
+    return false;
 }

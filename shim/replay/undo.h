@@ -16,8 +16,12 @@ extern const char UNDO_UNSAVED[];
 
 struct undo {
     struct device *device;
+    struct ledger_scratch scratch; /* set before it is opened */
     struct ledger ledger;
 };
+
+/* A number for `window` that has not been used before. */
+uint64_t undo_serial(void);
 
 const char *undo_open(struct undo *undo, struct device *device, uint64_t window,
                       uint64_t deadline_ns);
@@ -30,6 +34,13 @@ const char *undo_keep_result(struct undo *undo);
 /* Finds what the launch has changed since the last advance, and waits for the GPU. `strayed` says
  * that some of it cannot be rewound. */
 CUresult undo_mark(const struct undo *undo, const struct launch *launch, bool *strayed);
+
+/* The second half of that alone. */
+CUresult undo_find_strays(const struct undo *undo, const struct launch *launch, bool *strayed);
+
+/* Notes what has changed, and says whether saved memory is just as the program's own run left it.
+ */
+CUresult undo_compare(const struct undo *undo, bool *reproduced);
 
 /* These only queue work on kshim's stream. */
 CUresult undo_rewind(const struct undo *undo);
@@ -48,7 +59,7 @@ CUresult undo_find_changes(const struct undo *undo, struct changes_args *args);
 bool undo_saves(const struct undo *undo, uint64_t start, uint64_t end);
 
 /* Puts the real result back and verifies it. `reproduced` says that the replay had left just that.
- */
-const char *undo_restore(struct undo *undo, bool *reproduced);
+ * If it fails it warns the user, and no undo opens again. */
+bool undo_restore(struct undo *undo, bool *reproduced);
 
 #endif

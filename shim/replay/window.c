@@ -24,7 +24,6 @@ static PROCESS_STATE struct {
     struct undo undo;
     struct launch *launches;
     size_t count;
-    const char *broken; /* why there will be no more windows */
 } window;
 
 static const char *launches_refusal(struct device *device, CUstream stream,
@@ -49,8 +48,6 @@ static bool launches_reserve(size_t count)
 const char *window_open(const struct window_job *job, struct device *device, CUstream stream,
                         const struct launch *launches, size_t count)
 {
-    if (window.broken)
-        return window.broken;
     uint64_t deadline;
     const char *reason = launches_refusal(device, stream, launches, count);
     if (reason || (reason = pause_begin(device, &deadline)) ||
@@ -59,7 +56,9 @@ const char *window_open(const struct window_job *job, struct device *device, CUs
         return reason;
     if (!launches_reserve(count + MAX_LAUNCHES))
         return PAUSE_TOO_LARGE;
-    window.serial++;
+    window.serial = undo_serial();
+    window.undo.scratch =
+        (struct ledger_scratch){SCRATCH_PAGES, SCRATCH_IMAGES, SCRATCH_HOST_IMAGES};
     for (size_t i = 0; i < count; i++)
         reach_require(&launches[i], window.serial);
     if ((reason = undo_open(&window.undo, device, window.serial, deadline)))
@@ -155,16 +154,9 @@ static const char *launches_replay(struct replay *replay)
 static void result_restore(bool replayed_whole)
 {
     bool reproduced;
-    const char *fault = undo_restore(&window.undo, &reproduced);
-    if (fault) {
-        window.broken = "an earlier replay could not be undone";
-        recorder_note("WARNING: memory could not be verified after a replay (%s): the program's "
-                      "results may be wrong from here on",
-                      fault);
-    } else if (replayed_whole && !reproduced) {
+    if (undo_restore(&window.undo, &reproduced) && replayed_whole && !reproduced)
         recorder_note("some launches gave other bits when run again; the program's own result "
                       "was put back");
-    }
 }
 
 static const char *window_replay(void)

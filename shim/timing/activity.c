@@ -210,7 +210,7 @@ static CUptiResult callbacks_enable(CUpti_SubscriberHandle subscriber)
             if (strncmp(name, families[i], strlen(families[i])) == 0)
                 result = cupti.EnableCallback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
     }
-    if (!result && config_examines())
+    if (!result && (config_examines() || config.blame))
         result = cupti.EnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE,
                                       CUPTI_CBID_RESOURCE_MODULE_LOADED);
     return result;

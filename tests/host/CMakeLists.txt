@@ -28,7 +28,7 @@ set_source_files_properties(scenarios/gpu.c PROPERTIES OBJECT_DEPENDS ${cubin}
                             COMPILE_DEFINITIONS SCENARIO_CUBIN="${cubin}")
 add_library(scenario OBJECT scenarios/scenario.c)
 
-set(sources gpu.c graphs.c kernels.c launches.c libraries.c memory.c model.c nvtx.c
+set(sources gpu.c graphs.c kernels.c launches.c libraries.c memory.c model.c network.c nvtx.c
             processes.c scaling.c streams.c transformer.c)
 list(TRANSFORM sources PREPEND scenarios/)
 add_executable(linked ${sources} checkpoint_writer.c)
@@ -64,7 +64,8 @@ target_compile_definitions(
   STANDIN_FOLDER="$<TARGET_FILE_DIR:standin_cuda>" SANITIZER_RUNTIME="${sanitizer_runtime}"
   NM="${CMAKE_NM}" READELF="${CMAKE_READELF}")
 
-foreach(group arguments capture checkpoints children cublas graphs handles loader memory names nvtx
+foreach(group arguments blame capture checkpoints children cublas graphs handles loader memory names
+              nvtx
               passes processes reruns rules settings state steps symbols threads twins versions
               waiting)
   add_executable(host_${group} test_${group}.c)
@@ -72,6 +73,8 @@ foreach(group arguments capture checkpoints children cublas graphs handles loade
   add_dependencies(host_${group} kshim_shim unoptimized_shim linked unlinked)
   add_test(NAME host_${group} COMMAND host_${group})
 endforeach()
+
+target_link_libraries(host_blame PRIVATE m)
 
 # The checkpoint readers are also tested on their own, on many damaged files.
 set(readers checkpoint.c gguf.c safetensors.c)

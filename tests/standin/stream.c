@@ -201,3 +201,11 @@ CUresult cuEventQuery(CUevent event)
     return !event->pending || stream_finishes(event->stream, event) ? CUDA_SUCCESS
                                                                     : CUDA_ERROR_NOT_READY;
 }
+
+CUresult cuLaunchHostFunc(CUstream stream, CUhostFn function, void *data)
+{
+    CUresult result = cuStreamSynchronize(stream);
+    if (!result)
+        function(data);
+    return result;
+}

@@ -28,6 +28,10 @@ PLAIN(scale)
 PLAIN(scale_plainly)
 PLAIN(scale_start)
 PLAIN(scale_finish)
+PLAIN(amplify)
+PLAIN(pass_on)
+PLAIN(normalize)
+PLAIN(combine)
 
 KERNEL(count_up)
 {

@@ -1,0 +1,180 @@
+#include "shim/examine/blame/sources.h"
+
+#include "shim/examine/binding.h"
+#include "shim/examine/setup.h"
+#include "shim/examine/twin_replay.h"
+#include "shim/program/recorder.h"
+
+#include <stdlib.h>
+
+#define MAX_SPOTS 4    /* of one source */
+#define FAR_SMALLER 16 /* as a norm's statistics are than its output */
+
+bool sources_reserve(struct sources *sources, const struct tape *tape)
+{
+    *sources =
+        (struct sources){.items = calloc(tape->count + 1, sizeof *sources->items),
+                         .spots = calloc(tape->count + 1, MAX_SPOTS * sizeof *sources->spots)};
+    return sources->items && sources->spots;
+}
+
+void sources_free(struct sources *sources)
+{
+    free(sources->items);
+    free(sources->spots);
+    *sources = (struct sources){0};
+}
+
+const char *source_plan(struct plan *plan, struct factors *factors, const struct device *device,
+                        const struct source *source)
+{
+    const struct product *product = source->subject.product;
+    if (!product)
+        return binding_make(plan, source->subject.launch, source->previous);
+    return product->unsupported ? product->unsupported
+                                : product_plan_make(plan, factors, device, product);
+}
+
+static bool launches_share_work(const struct launch *one, const struct launch *other)
+{
+    return one->call ? one->call == other->call : one->id == other->id;
+}
+
+/* False if the work has no kernel, or is a call that is not all there. */
+static bool work_describe(struct source *source, const struct tape *tape)
+{
+    const struct tape_entry *entries = tape->entries, *last = NULL;
+    uint32_t kernels = 0;
+    for (source->end = source->first;
+         source->end < tape->count &&
+         launches_share_work(&entries[source->first].launch, &entries[source->end].launch);
+         source->end++) {
+        const struct tape_entry *entry = &entries[source->end];
+        source->record.altered |= entry->role != TAPE_PROGRAMS;
+        if (entry->role == TAPE_ADDED || entry->launch.kind != TRACE_KERNEL)
+            continue;
+        if (!kernels++)
+            source->record.first_launch = entry->launch.id;
+        last = entry;
+    }
+    if (!last)
+        return false;
+    const struct launch *launch = &last->launch;
+    source->subject = (struct subject){.product = last->product,
+                                       .launch = launch->call ? NULL : launch,
+                                       .call = launch->call,
+                                       .layer = launch->naming.layer};
+    source->record.launch = launch->id;
+    return !launch->call || (last->product && (!launch->origin.product ||
+                                               launch->origin.product->kernels == kernels));
+}
+
+static const struct launch *kernel_before(const struct tape *tape, size_t index)
+{
+    while (index--)
+        if (tape->entries[index].role != TAPE_ADDED &&
+            tape->entries[index].launch.kind == TRACE_KERNEL)
+            return &tape->entries[index].launch;
+    return NULL;
+}
+
+static void spot_add(struct sources *sources, struct source *source, const struct view *view)
+{
+    if (source->spot_count < MAX_SPOTS)
+        sources->spots[sources->spot_count++] =
+            (struct spot){*view, sources->count, (uint32_t)source->spot_count++, 0, false};
+}
+
+static void spots_add(struct sources *sources, struct source *source, const struct plan *plan)
+{
+    const struct plan_tensor *largest = &plan->tensors[plan->outputs->tensor];
+    for (size_t i = 1; i < plan->output_count; i++)
+        if (shape_count(plan->tensors[plan->outputs[i].tensor].view.shape) >
+            shape_count(largest->view.shape))
+            largest = &plan->tensors[plan->outputs[i].tensor];
+    source->output_name = recorder_string(largest->name);
+    spot_add(sources, source, &largest->view);
+    for (size_t i = 0; i < plan->output_count; i++) {
+        const struct plan_tensor *tensor = &plan->tensors[plan->outputs[i].tensor];
+        if (tensor != largest &&
+            shape_count(tensor->view.shape) * FAR_SMALLER > shape_count(largest->view.shape))
+            spot_add(sources, source, &tensor->view);
+    }
+}
+
+static void plan_take(struct sources *sources, struct source *source, const struct plan *plan)
+{
+    if (plan->follows) {
+        source->record.first_launch = source->previous->id;
+        if (!source->subject.layer)
+            source->subject.layer = source->previous->naming.layer;
+    }
+    for (size_t i = 0; i < plan->stage_count; i++)
+        source->is_product |= plan->stages[i].op == OP_GEMM;
+    source->record.function = recorder_string(plan->name);
+    source->record.weight = source->is_product ? source->subject.layer : 0;
+    spots_add(sources, source, plan);
+}
+
+size_t sources_take(struct sources *sources, const struct tape *tape, size_t first,
+                    struct plan *plan, bool *is_source)
+{
+    struct source *source = &sources->items[sources->count];
+    struct factors factors;
+    *source = (struct source){.first = first,
+                              .previous = kernel_before(tape, first),
+                              .first_spot = sources->spot_count,
+                              .record = {.local_error = NAN}};
+    *is_source = work_describe(source, tape);
+    source->has_plan = *is_source && !source_plan(plan, &factors, tape->undo.device, source);
+    if (source->has_plan) {
+        plan_take(sources, source, plan);
+    } else {
+        *is_source = *is_source && source->subject.launch && !source->record.altered &&
+                     twin_replay_is_for(source->subject.launch);
+        source->record.function = *is_source ? recorder_string("twin") : 0;
+    }
+    sources->count += *is_source;
+    return source->end;
+}
+
+enum fitness {
+    FITS_NOT,
+    FITS_AS_LAST,
+    FITS_AS_PRODUCT,
+    FITS_AS_LAYER,
+};
+
+static enum fitness output_fitness(const struct sources *sources, const struct source *source)
+{
+    const struct selection *named = &setup.blaming.output;
+    if (!source->spot_count || !type_is_float(sources->spots[source->first_spot].view.type))
+        return FITS_NOT;
+    if (named->kernels.count || named->layers.count)
+        return subject_is_selected(&source->subject, named, NULL) ? FITS_AS_LAYER : FITS_NOT;
+    return source->subject.layer ? FITS_AS_LAYER
+           : source->is_product  ? FITS_AS_PRODUCT
+                                 : FITS_AS_LAST;
+}
+
+const char *sources_choose_output(struct sources *sources, const struct tape *tape)
+{
+    enum fitness best = FITS_NOT;
+    for (size_t i = 0; i < sources->count; i++) {
+        enum fitness fitness = output_fitness(sources, &sources->items[i]);
+        if (fitness >= best) {
+            best = fitness;
+            sources->output = i;
+        }
+    }
+    if (best == FITS_NOT)
+        return setup.blaming.output.kernels.count || setup.blaming.output.layers.count
+                   ? "`blame: output` matches nothing in it that has a reference and writes floats"
+                   : "nothing in it has a reference and writes floats, so it has no output";
+    size_t last_read = 0;
+    for (size_t i = 0; i < sources->items[sources->output].first; i++)
+        last_read = tape->entries[i].launch.kind == TRACE_DOWNLOAD ? i : last_read;
+    while (sources->items[sources->first_sound].first < last_read)
+        sources->first_sound++;
+    return NULL;
+}

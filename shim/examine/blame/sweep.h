@@ -1,0 +1,10 @@
+/* Blames a recorded step: goes through its sources in order, and tries each one's errors. */
+#ifndef KSHIM_SHIM_EXAMINE_BLAME_SWEEP_H
+#define KSHIM_SHIM_EXAMINE_BLAME_SWEEP_H
+
+#include "shim/replay/tape.h"
+
+/* Pauses the program, and leaves its memory as it was. Nothing is recorded if it fails. */
+const char *sweep_tape(struct tape *tape, uint64_t step);
+
+#endif

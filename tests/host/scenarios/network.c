@@ -1,0 +1,211 @@
+/* A tiny fp32 model whose errors can be worked out by hand. Each step is
+ *
+ *     t = first x;  t *= early;  u = rms_norm(t);  cache[step] = u;  y = u + cache[step - 1];
+ *     y *= late;  logits = head y
+ *
+ * where the two gains should be 1, and the variants "early" and "late" make one 1.25. With
+ * "raw_cache" the cache gets t. The other variants do something awkward in the middle of a step. */
+#include "tests/host/checkpoint_writer.h"
+#include "tests/host/scenarios/gpu.h"
+
+#include <pthread.h>
+#include <string.h>
+
+#define WIDTH 64
+#define ROW_BYTES (WIDTH * sizeof(float))
+#define STEPS 7
+#define WRONG_GAIN 1.25F
+
+struct arguments {
+    float *y;
+    const float *x, *other;
+    float gain;
+};
+
+enum row {
+    ROW_X,
+    ROW_T,
+    ROW_U,
+    ROW_Y,
+    ROW_LOGITS,
+    ROW_COUNTS,
+    ROW_CACHE,
+    ROWS = ROW_CACHE + STEPS + 1
+};
+
+static CUdeviceptr first, head, memory;
+static CUmodule network;
+static CUstream stream;
+static multiply_function *multiply;
+static float *staging;
+
+static bool amplify(const struct standin_launch *launch)
+{
+    const struct arguments *given = (const void *)launch->params;
+    for (int i = 0; i < WIDTH; i++)
+        given->y[i] = given->x[i] * given->gain;
+    return true;
+}
+
+static bool pass_on(const struct standin_launch *launch)
+{
+    const struct arguments *given = (const void *)launch->params;
+    memmove(given->y, given->x, ROW_BYTES);
+    return true;
+}
+
+static bool normalize(const struct standin_launch *launch)
+{
+    const struct arguments *given = (const void *)launch->params;
+    double squares = 0, root = 1;
+    for (int i = 0; i < WIDTH; i++)
+        squares += (double)given->x[i] * given->x[i] / WIDTH;
+    for (int i = 0; i < 64; i++)
+        root = (root + squares / root) / 2;
+    for (int i = 0; i < WIDTH; i++)
+        given->y[i] = (float)(given->x[i] / root);
+    return true;
+}
+
+static bool combine(const struct standin_launch *launch)
+{
+    const struct arguments *given = (const void *)launch->params;
+    for (int i = 0; i < WIDTH; i++)
+        given->y[i] = given->x[i] + given->other[i];
+    return true;
+}
+
+// clang-format off
+#define ENTRY(name) {#name, name, {8, 8, 8, 4}}
+// clang-format on
+
+static const struct standin_kernel kernels[] = {
+    ENTRY(amplify), ENTRY(pass_on), ENTRY(normalize), ENTRY(combine), {NULL}};
+
+static CUdeviceptr row_at(int row)
+{
+    return memory + (size_t)row * ROW_BYTES;
+}
+
+static void rows_launch(const char *kernel, int to, int from, int other, float gain)
+{
+    CUfunction function;
+    CUdeviceptr y = row_at(to), x = row_at(from), z = row_at(other);
+    CHECK(cuModuleGetFunction(&function, network, kernel));
+    CHECK(cuLaunchKernel(function, 1, 1, 1, WIDTH, 1, 1, 0, stream, (void *[]){&y, &x, &z, &gain},
+                         NULL));
+}
+
+static void numbers_make(float *values, size_t count)
+{
+    static uint32_t state = 1;
+    for (size_t i = 0; i < count; i++) {
+        state = state * 1664525 + 1013904223;
+        values[i] = ((float)(state >> 8) * 0x1p-24F - 0.5F) / 4;
+    }
+}
+
+static void network_load(void)
+{
+    static const struct standin_code code = {kernels, "counter", sizeof(unsigned)};
+    static float values[2][WIDTH * WIDTH];
+    gpu_start();
+    standin_define(&code);
+    CHECK(cuModuleLoadData(&network, scenario_cubin));
+    multiply = multiplier_open("libmultiplier.so");
+    stream = stream_new();
+    numbers_make(values[0], COUNT(values[0]));
+    numbers_make(values[1], COUNT(values[1]));
+    struct stored stored[] = {{"blk.0.first.weight", WIDTH, WIDTH, values[0]},
+                              {"head.weight", WIDTH, WIDTH, values[1]}};
+    REQUIRE(checkpoint_write("m.safetensors", stored, COUNT(stored)));
+    CHECK(cuMemHostAlloc((void **)&staging, ROW_BYTES, 0));
+    numbers_make(staging, WIDTH);
+    CHECK(cuMemcpyHtoD(first = buffer_new(sizeof values[0]), values[0], sizeof values[0]));
+    CHECK(cuMemcpyHtoD(head = buffer_new(sizeof values[1]), values[1], sizeof values[1]));
+    CHECK(cuMemcpyHtoD(memory = buffer_new(ROWS * ROW_BYTES), staging, ROW_BYTES));
+}
+
+static void *bystander_main(void *unused)
+{
+    CHECK(cuCtxSetCurrent(context));
+    launch("increment", row_at(ROW_COUNTS), 1, stream);
+    return unused;
+}
+
+static void callback(void *unused)
+{
+    (void)unused;
+}
+
+static void trouble_make(int step)
+{
+    pthread_t bystander;
+    if (variant_is("upload")) {
+        staging[0] = (float)step;
+        CHECK(cuMemcpyAsync(row_at(ROW_CACHE + step), (uintptr_t)staging, ROW_BYTES, stream));
+    }
+    if (variant_is("download"))
+        CHECK(cuMemcpyAsync((uintptr_t)staging, row_at(ROW_U), ROW_BYTES, stream));
+    if (variant_is("wait"))
+        CHECK(cuStreamSynchronize(stream));
+    if (variant_is("allocate") && step < 3)
+        buffer_new(BYTES);
+    if (variant_is("free"))
+        CHECK(cuMemFree(buffer_new(BYTES)));
+    if (variant_is("collective"))
+        launch("ncclDevKernel_AllReduce", row_at(ROW_COUNTS), 1, stream);
+    if (variant_is("callback"))
+        CHECK(cuLaunchHostFunc(stream, callback, NULL));
+    if (variant_is("second_stream"))
+        launch("increment", row_at(ROW_COUNTS) + sizeof(unsigned), 1, NULL);
+    if (variant_is("thread")) {
+        CHECK(pthread_create(&bystander, NULL, bystander_main, NULL));
+        CHECK(pthread_join(bystander, NULL));
+    }
+}
+
+static void forward(int step)
+{
+    CHECK(multiply(WIDTH, 1, WIDTH, first, row_at(ROW_X), row_at(ROW_T), stream));
+    rows_launch("amplify", ROW_T, ROW_T, ROW_T, variant_is("early") ? WRONG_GAIN : 1);
+    rows_launch("normalize", ROW_U, ROW_T, ROW_T, 0);
+    rows_launch("pass_on", ROW_CACHE + step + 1, variant_is("raw_cache") ? ROW_T : ROW_U, ROW_U, 0);
+    launch("count_up", row_at(ROW_COUNTS) + ROW_BYTES / 2, 1, stream);
+    trouble_make(step);
+    CHECK(cuMemsetD8Async(row_at(ROW_T), 0, ROW_BYTES, stream));
+    rows_launch("combine", ROW_Y, ROW_U, ROW_CACHE + step, 0);
+    rows_launch("amplify", ROW_Y, ROW_Y, ROW_Y, variant_is("late") ? WRONG_GAIN : 1);
+    CHECK(cuMemsetD8Async(row_at(ROW_LOGITS), 0, ROW_BYTES, stream));
+    CHECK(multiply(WIDTH, 1, WIDTH, head, row_at(ROW_Y), row_at(ROW_LOGITS), stream));
+}
+
+static void memory_show(void)
+{
+    uint32_t words[ROWS * WIDTH], hash = 0;
+    CHECK(cuCtxSynchronize());
+    CHECK(cuMemcpyDtoH(words, memory, sizeof words));
+    for (size_t i = 0; i < COUNT(words); i++)
+        hash = hash * 31 + words[i];
+    result("memory", hash);
+}
+
+SCENARIO(network)
+{
+    CUgraph graph;
+    CUgraphExec exec = NULL;
+    network_load();
+    for (int step = 0; step < STEPS; step++) {
+        if (variant_is("graph") && step == 1) {
+            CHECK(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
+            forward(step);
+            CHECK(cuStreamEndCapture(stream, &graph));
+            CHECK(cuGraphInstantiateWithFlags(&exec, graph, 0));
+        }
+        if (exec)
+            CHECK(cuGraphLaunch(exec, stream));
+        else
+            forward(step);
+        memory_show();
+    }
+}
