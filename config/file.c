@@ -97,7 +97,7 @@ bool config_file_open(struct config_file *file, const char *path)
         return false;
     const yaml_node_t *root = document_root(document);
     map_check(document, root, "the file",
-              "rules templates references checks save blame gates eval");
+              "rules templates references checks save blame what_ifs gates eval");
     builtins_read(file);
     checks_read(file, map_find(document, root, "checks"));
     rulebook_read(&file->book, document, false);
@@ -106,6 +106,8 @@ bool config_file_open(struct config_file *file, const char *path)
     references_read(file, map_find(document, root, "references"));
     saving_read(&file->saving, document, map_find(document, root, "save"));
     blaming_read(&file->blaming, document, map_find(document, root, "blame"));
+    file->what_ifs =
+        what_if_list_read(document, map_find(document, root, "what_ifs"), file->reference_count);
     file->eval = map_find(document, root, "eval");
     file->gates = map_find(document, root, "gates");
     return document_is_sound(document);

@@ -2,7 +2,7 @@
 #ifndef KSHIM_CONFIG_FILE_H
 #define KSHIM_CONFIG_FILE_H
 
-#include "config/references.h"
+#include "config/what_ifs.h"
 
 struct saving {
     const char *folder; /* null if nothing is to be saved */
@@ -27,6 +27,7 @@ struct config_file {
     uint32_t sample; /* one row in this many */
     struct saving saving;
     struct blaming blaming;
+    struct what_if_list what_ifs;
     const yaml_node_t *gates, *eval;
 };
 

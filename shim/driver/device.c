@@ -112,14 +112,21 @@ CUresult device_load_kernels(struct device *device)
     return result;
 }
 
+static uint64_t scratch_total(void)
+{
+    uint64_t bytes = 0;
+    for (const struct device *each = devices; each; each = each->next) {
+        for (int i = 0; i < SCRATCH_USES; i++)
+            bytes += each->scratch[i].bytes;
+        for (const struct lasting *lasting = each->lasting; lasting; lasting = lasting->next)
+            bytes += lasting->bytes;
+    }
+    return bytes;
+}
+
 uint64_t device_room(const struct device *device, enum scratch_use use, uint64_t limit)
 {
-    uint64_t own = device->scratch[use].bytes, others = 0;
-    for (const struct device *each = devices; each; each = each->next)
-        for (int i = 0; i < SCRATCH_USES; i++)
-            others += each->scratch[i].bytes;
-    others -= own;
-
+    uint64_t own = device->scratch[use].bytes, others = scratch_total() - own;
     size_t available = 0, total;
     if (use >= SCRATCH_HOST_IMAGES)
         available = (size_t)MAX(sysconf(_SC_AVPHYS_PAGES), 0) * (size_t)sysconf(_SC_PAGESIZE);
@@ -153,6 +160,22 @@ CUresult device_reserve(struct device *device, enum scratch_use use, uint64_t by
     return result;
 }
 
+struct lasting *device_add_lasting(struct device *device, uint64_t bytes, uint64_t limit)
+{
+    size_t available = 0, total;
+    cu.MemGetInfo(&available, &total);
+    struct lasting *lasting = bytes <= available / 2 && scratch_total() + bytes <= limit
+                                  ? calloc(1, sizeof *lasting)
+                                  : NULL;
+    if (!lasting || cu.MemAlloc(&lasting->address, bytes)) {
+        free(lasting);
+        return NULL;
+    }
+    lasting->bytes = bytes;
+    lasting->next = device->lasting;
+    return device->lasting = lasting;
+}
+
 bool device_holds_scratch(const struct device *device)
 {
     for (int i = 0; i < SCRATCH_USES; i++)
@@ -165,6 +188,9 @@ bool device_owns(const struct device *device, CUdeviceptr address)
 {
     for (int i = 0; i < SCRATCH_USES; i++)
         if (address - device->scratch[i].address < device->scratch[i].bytes)
+            return true;
+    for (const struct lasting *lasting = device->lasting; lasting; lasting = lasting->next)
+        if (address - lasting->address < lasting->bytes)
             return true;
     return device->mailbox && address - (uintptr_t)device->mailbox < DEVICE_MAILBOX_BYTES;
 }

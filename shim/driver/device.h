@@ -47,6 +47,14 @@ struct scratch {
     uint64_t bytes;
 };
 
+/* Scratch memory that is never given back, because launches that use it may be run again. */
+struct lasting {
+    struct lasting *next;
+    CUdeviceptr address;
+    uint64_t bytes;
+    uint32_t stream, thread; /* for its user: whose it is */
+};
+
 struct device {
     struct device *next;
     CUcontext context;
@@ -59,6 +67,7 @@ struct device {
     bool kernels_tried;
     CUresult kernels_result;
     struct scratch scratch[SCRATCH_USES];
+    struct lasting *lasting;
 };
 
 /* The calling thread's context, or null if it has none. `is_new` may be null. */
@@ -86,6 +95,9 @@ uint64_t device_room(const struct device *device, enum scratch_use use, uint64_t
 
 /* Grows a scratch buffer to `bytes` at least, losing what it held. */
 CUresult device_reserve(struct device *device, enum scratch_use use, uint64_t bytes);
+
+/* Null if there is no room for it, as device_room counts that. */
+struct lasting *device_add_lasting(struct device *device, uint64_t bytes, uint64_t limit);
 
 bool device_holds_scratch(const struct device *device);
 bool device_owns(const struct device *device, CUdeviceptr address);

@@ -21,6 +21,7 @@
 #define LOG_BYTES 2048
 #define WARP 32
 
+const char TWIN_CODE_PENDING[] = "its twin was still being compiled";
 static const char UNUSABLE[] = "its twin did not compile or load";
 
 struct code {
@@ -219,7 +220,7 @@ const char *twin_code_load(struct twin_function *function, const struct device *
     size_t index = (size_t)(reference - setup.references);
     const struct code *all = codes;
     if (!all)
-        return "its twin was still being compiled";
+        return TWIN_CODE_PENDING;
     struct loaded *loaded = table_get(&loads, key_join(device->context_id, index), sizeof *loaded);
     if (!loaded || !all[index].image)
         return UNUSABLE;

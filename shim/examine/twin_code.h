@@ -14,6 +14,8 @@ struct twin_function {
     unsigned threads, shared, scratch_pointers;
 };
 
+extern const char TWIN_CODE_PENDING[];
+
 /* Once, after setup_read, with no lock held. What fails is reported here. */
 void twin_code_prepare(void);
 

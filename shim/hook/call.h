@@ -68,6 +68,10 @@ struct call {
     struct launch launch;
     struct launch_list nodes; /* of a graph that is examined */
     uint64_t step;
+    struct change *change;     /* that the what-ifs make to a kernel */
+    struct unrolled *unrolled; /* or to a graph */
+    bool is_substituted;       /* kshim has given the work, so the call must not be forwarded */
+    CUresult substitute_result;
 };
 
 #endif

@@ -205,6 +205,8 @@ static void call_start(struct call *call)
     call->captured = call_takes_stream(call) && stream_is_capturing(call->stream);
     call_before(call);
     gate_forward();
+    if (call->unrolled)
+        work_graph_substitute(call);
 }
 
 /* Returns whether to retry, in which case the call has been started afresh. */
@@ -214,6 +216,8 @@ static bool call_finish(struct call *call, CUresult result)
     gate_return();
     if (result == CUDA_SUCCESS)
         call_accepted(call);
+    if (call->change || call->unrolled)
+        work_alteration_end(call);
     if (call->kind == CALL_BEGIN_CAPTURE || call->kind == CALL_END_CAPTURE)
         streams_check_capture(call->stream, call->context);
     launch_free(&call->launch);

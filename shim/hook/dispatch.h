@@ -5,7 +5,7 @@
 
 #include "shim/hook/call.h"
 
-/* False if the call should simply be forwarded. */
+/* False if the call should simply be forwarded. Otherwise it is too, unless `is_substituted`. */
 bool dispatch_begin(struct call *call);
 
 /* True if the call ran out of memory that kshim has now given back, and should be made again. */

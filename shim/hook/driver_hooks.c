@@ -10,7 +10,7 @@
                       bool dispatched = dispatch_begin(&call);                                     \
                       CUresult result;                                                             \
                       do                                                                           \
-                          result = forward args;                                                   \
+                          result = call.is_substituted ? call.substitute_result : forward args;    \
                       while (dispatched && dispatch_end(&call, result));                           \
                       result;                                                                      \
                   }),                                                                              \

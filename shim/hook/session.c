@@ -11,6 +11,8 @@
 #include "shim/program/stacks.h"
 #include "shim/program/steps.h"
 #include "shim/timing/activity.h"
+#include "shim/whatif/change.h"
+#include "shim/whatif/tally.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -57,6 +59,8 @@ static void session_finish(void)
     gate_enter();
     state = SESSION_OVER;
     examine_finish();
+    change_plan_finish();
+    tally_finish();
     steps_finish();
     gate_leave();
     activity_flush(true);
@@ -77,6 +81,7 @@ static bool session_start(bool has_cupti, bool has_libunwind)
     if (!has_libunwind)
         recorder_note("libunwind.so.8 was not found: no call stacks are recorded");
     setup_read();
+    tally_start();
     atexit(session_finish);
     return true;
 }

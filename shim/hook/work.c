@@ -13,6 +13,8 @@
 #include "shim/program/table.h"
 #include "shim/replay/window.h"
 #include "shim/timing/activity.h"
+#include "shim/whatif/tally.h"
+#include "shim/whatif/unrolled.h"
 
 #include <errno.h>
 
@@ -25,12 +27,16 @@ static THREAD_STATE struct {
     struct captured_product *captured;
     uint32_t kernels;
     bool shadowed;
+    struct change *change;
+    CUstream stream; /* these two are for the change */
+    CUcontext context;
 } library;
 
 static void step_advance(const struct cue *cue, bool weight_returns)
 {
     if (weight_returns || steps_loop_returns(cue)) {
         examine_step_end();
+        tally_flush();
         steps_begin(cue);
     }
     steps_see(cue);
@@ -50,18 +56,18 @@ static void checkpoints_look(void)
         checkpoints_discover();
 }
 
-static struct naming kernel_place(const struct call *call)
+static struct naming kernel_place(const struct call *call, struct sighting *sighting)
 {
     const struct launch *launch = &call->launch;
     checkpoints_look();
-    struct sighting sighting = names_of_launch(call->device, launch);
+    *sighting = names_of_launch(call->device, launch);
     return step_place(
         (struct cue){.site = key_join((uintptr_t)launch->kernel, launch->origin.stack),
                      .signature = launch_signature(launch),
                      .shape = key_join((uintptr_t)launch->kernel, launch_blocks(launch)),
                      .blocks = launch_blocks(launch),
                      .name = launch->kernel ? launch->kernel->name : 0},
-        &sighting);
+        sighting);
 }
 
 static bool address_is_host(uint64_t address)
@@ -107,6 +113,20 @@ static struct origin origin_here(void)
     return (struct origin){stacks_capture(), ranges_current(), library.captured};
 }
 
+static void kernel_alter(struct call *call, const struct sighting *sighting)
+{
+    const struct launch *launch = &call->launch;
+    struct target target = {
+        .device = call->device,
+        .stream = call->stream,
+        .subject = {.launch = launch, .first_launch = launch->id, .layer = launch->naming.layer},
+        .sighting = sighting};
+    struct change *change = change_plan(&target);
+    call->examined = examine_launch(call->device, launch, call->stream, change_alteration(change));
+    call->change = change ? change_begin(change, &target) : NULL;
+    call->is_substituted = call->change && call->change->alteration.replaces;
+}
+
 void work_launch_begin(struct call *call)
 {
     struct launch *launch = &call->launch;
@@ -120,14 +140,18 @@ void work_launch_begin(struct call *call)
     if (call->captured)
         return;
 
+    struct sighting sighting;
     if (library.id)
         launch->naming = library.naming;
     else if (launch->kind == TRACE_KERNEL)
-        launch->naming = kernel_place(call);
+        launch->naming = kernel_place(call, &sighting);
     else
         transfer_place(call);
     launch->id = ++last_launch;
-    call->examined = examine_launch(call->device, launch, call->stream, NULL);
+    if (what_ifs_exist() && !library.id && launch->kind == TRACE_KERNEL)
+        kernel_alter(call, &sighting);
+    else
+        call->examined = examine_launch(call->device, launch, call->stream, NULL);
     call->step = steps_current()->index;
     activity_ticket(TICKET_LAUNCH, launch->id, 0);
 }
@@ -141,7 +165,7 @@ static void code_note(bool *has_run)
 
 /* A node that was never captured has the stack and range of its graph's launch. */
 static void launch_record(const struct call *call, const struct launch *launch, uint32_t stream,
-                          uint32_t graph)
+                          uint32_t graph, bool altered)
 {
     struct trace_record record = {.tag = TRACE_LAUNCH, .launch = launch_describe(launch)};
     if (!record.launch.stack)
@@ -150,6 +174,7 @@ static void launch_record(const struct call *call, const struct launch *launch, 
         record.launch.range = call->launch.origin.range;
     record.launch.step = call->step;
     record.launch.graph = graph;
+    record.launch.altered = altered;
     record.launch.thread = gate_thread();
     record.launch.stream = stream;
     record.launch.device = call->device ? (uint32_t)call->device->ordinal : 0;
@@ -167,7 +192,10 @@ void work_launch_accepted(struct call *call)
         captures_add(stream_captured_node(call->stream), launch);
         return;
     }
-    launch_record(call, launch, streams_id(call->stream, call->context), 0);
+    bool altered = call->change ? change_end(call->change, call->stream, call->context, true)
+                                : library.change && launch->kind == TRACE_KERNEL;
+    call->change = NULL;
+    launch_record(call, launch, streams_id(call->stream, call->context), 0, altered);
     if (launch->address)
         probes_overwritten(launch->address, launch->bytes, launch->kind == TRACE_UPLOAD);
     if (call->examined.is_windowed)
@@ -221,6 +249,16 @@ static void nodes_number(const struct graph *graph)
     }
 }
 
+/* Planning may pause the program too. */
+static struct graph *graph_alter(struct call *call, const struct graph *graph)
+{
+    call->unrolled = unrolled_plan(graph, call->device, call->stream);
+    struct graph *found = graphs_find(call->exec);
+    if (call->unrolled && (!found || found->id != call->unrolled->graph))
+        work_alteration_end(call);
+    return found;
+}
+
 void work_graph_begin(struct call *call)
 {
     if (call->captured)
@@ -234,14 +272,41 @@ void work_graph_begin(struct call *call)
     /* Other threads' calls may change the graph during a pause, so it is found anew after one. */
     graph = graphs_find(call->exec);
     call->launch.id = last_launch + 1;
+    if (graph)
+        nodes_number(graph);
+    if (graph && what_ifs_exist())
+        graph = graph_alter(call, graph);
     uint32_t count = graph ? (uint32_t)graph->count : 0;
     if (graph) {
-        nodes_number(graph);
         activity_expect(graph, call->launch.id);
         call->examined.is_windowed =
-            examine_graph(call->device, graph, call->stream, NULL, &call->nodes);
+            examine_graph(call->device, graph, call->stream,
+                          call->unrolled ? call->unrolled->alterations : NULL, &call->nodes);
     }
     activity_ticket(TICKET_GRAPH, call->launch.id, count);
+}
+
+/* Nodes that have been queued cannot be taken back, so a failure among them is the call's, and it
+ * is not tried again. */
+void work_graph_substitute(struct call *call)
+{
+    call->is_substituted = unrolled_run(call->unrolled);
+    call->substitute_result = call->unrolled->result;
+    call->retried |= call->is_substituted;
+    if (!call->is_substituted)
+        activity_ticket(TICKET_GRAPH, call->launch.id, (uint32_t)call->unrolled->count);
+}
+
+void work_alteration_end(struct call *call)
+{
+    if (call->change)
+        change_end(call->change, call->stream, call->context, false);
+    if (call->unrolled) {
+        unrolled_end(call->unrolled, graphs_find(call->exec));
+        streams_submitted(call->stream, call->context);
+    }
+    call->change = NULL;
+    call->unrolled = NULL;
 }
 
 void work_graph_accepted(struct call *call)
@@ -252,7 +317,9 @@ void work_graph_accepted(struct call *call)
         struct graph_node *node = graph_node_at(graph, rank);
         node->launch.id = call->launch.id + rank;
         if (graph_node_runs(node))
-            launch_record(call, &node->launch, stream, graph->id);
+            launch_record(call, &node->launch, stream, graph->id,
+                          call->is_substituted && rank < call->unrolled->count &&
+                              call->unrolled->nodes[rank].is_altered);
     }
     if (graph)
         code_note(&graph->has_run);
@@ -264,6 +331,22 @@ void work_graph_accepted(struct call *call)
 bool work_product_wanted(void)
 {
     return !session_inside && !library.id;
+}
+
+static void product_alter(struct device *device, const struct product *product,
+                          const struct sighting *sighting)
+{
+    struct target target = {
+        .device = device,
+        .stream = stream_explicit(product->stream, false),
+        .subject = {.product = product, .call = library.id, .layer = library.naming.layer},
+        .sighting = sighting};
+    struct change *change = change_plan(&target);
+    library.shadowed = examine_product(device, product, library.id, library.naming.layer,
+                                       change_alteration(change));
+    library.change = change ? change_begin(change, &target) : NULL;
+    library.stream = target.stream;
+    library.context = device ? device->context : NULL;
 }
 
 static void product_place(const struct product *product)
@@ -279,7 +362,10 @@ static void product_place(const struct product *product)
     cue.signature = key_join(key_join(cue.shape, product->d.address),
                              key_join(gemm->a.address, gemm->b.address));
     library.naming = step_place(cue, &sighting);
-    library.shadowed = examine_product(device, product, library.id, library.naming.layer, NULL);
+    if (what_ifs_exist())
+        product_alter(device, product, &sighting);
+    else
+        library.shadowed = examine_product(device, product, library.id, library.naming.layer, NULL);
 }
 
 bool work_product_begin(const struct product *product)
@@ -308,13 +394,15 @@ bool work_product_begin(const struct product *product)
 
 void work_product_end(bool accepted)
 {
-    if (library.shadowed || library.captured) {
+    if (library.shadowed || library.captured || library.change) {
         int host_errno = errno;
         session_inside = true;
         gate_enter();
+        if (library.change)
+            change_end(library.change, library.stream, library.context, accepted);
         if (library.captured)
             library.captured->kernels = library.kernels;
-        else
+        else if (library.shadowed)
             examine_product_end(library.id, library.naming.layer, accepted);
         gate_leave();
         session_inside = false;
@@ -322,4 +410,5 @@ void work_product_end(bool accepted)
     }
     library.id = 0;
     library.captured = NULL;
+    library.change = NULL;
 }

@@ -13,6 +13,12 @@ void work_launch_accepted(struct call *call);
 void work_graph_begin(struct call *call);
 void work_graph_accepted(struct call *call);
 
+/* Between the two, without the gate, for a graph that is `unrolled`. */
+void work_graph_substitute(struct call *call);
+
+/* Last of all, for a call that still has a `change` or is `unrolled`. */
+void work_alteration_end(struct call *call);
+
 /* Around a library's matrix product, whose launches come through the above meanwhile. These take
  * the gate themselves. work_product_end is needed only if the first returned true. */
 bool work_product_wanted(void);

@@ -151,6 +151,7 @@ struct sighting names_of_product(struct device *device, const struct gemm *gemm)
         const struct matrix *matrix = sides[i].matrix;
         struct finds finds = probes_find(device, &matrix->address, !matrix->indirect, 0);
         if (operand_name(&sighting, &finds, sides[i].own_side * (uint64_t)gemm->k)) {
+            sighting.operand = matrix->address;
             sighting.is_batched = gemm->batch > 1 && matrix->batch_stride;
             sighting.tokens = sides[i].other_side * (sighting.is_batched ? 1 : gemm->batch);
             break;

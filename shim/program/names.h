@@ -13,9 +13,10 @@ struct sighting {
 
     /* A library's product, which has one tensor. */
     bool is_product;
-    bool is_batched; /* so its operand's size says nothing of what was fused into it */
-    trace_id layer;  /* if the operand is not just that tensor */
-    uint64_t tokens; /* how many vectors the weight was applied to */
+    bool is_batched;  /* so its operand's size says nothing of what was fused into it */
+    trace_id layer;   /* if the operand is not just that tensor */
+    uint64_t operand; /* its address */
+    uint64_t tokens;  /* how many vectors the weight was applied to */
 };
 
 /* `device` may be null. During a capture these give only what is already known. */

@@ -80,7 +80,7 @@ static bool attribute_read(CUlaunchAttribute *attribute, CUgraphNode handle, CUl
 static void kernel_read(struct graph *graph, struct graph_node *node, CUgraphNode handle)
 {
     CUlaunchAttribute list[4], *next = list;
-    if (config_examines()) {
+    if (config_pauses()) {
         if (attribute_read(next, handle, CU_LAUNCH_ATTRIBUTE_COOPERATIVE))
             next += next->value.cooperative != 0;
         if (attribute_read(next, handle, CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION))
@@ -125,6 +125,7 @@ static void node_read(struct graph *graph, struct graph_node *node, CUgraphNode 
     } else if (!type_is_inert(type)) {
         graph->refusal = "its graph has a host, allocation, conditional or semaphore node";
     }
+    graph->has_events |= type_is_inert(type) && type != CU_GRAPH_NODE_TYPE_EMPTY;
     if (type == CU_GRAPH_NODE_TYPE_CONDITIONAL)
         recorder_note("a graph has a conditional node: the kernels in it are timed, not named");
 }

@@ -31,6 +31,7 @@ struct graph {
     uint64_t key;
     uint32_t id;
     bool has_run;
+    bool has_events; /* nodes that record one or wait for one */
     struct graph_node *nodes;
     size_t count;
     struct level root;

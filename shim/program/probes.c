@@ -23,13 +23,20 @@ struct probe {
     uint64_t users; /* one bit for each kernel, shared among many */
 };
 
+/* A weight that kshim has changed, so that it no longer starts as the checkpoint's does. */
+struct rewrite {
+    struct probe probe; /* as it was before */
+    uint64_t bytes;
+    uint64_t head; /* a hash of how it starts now; 0 until that has been seen */
+};
+
 struct overwrite {
     uint64_t address, bytes;
     bool hit_weight;
 };
 
 static PROCESS_STATE struct {
-    struct table known;
+    struct table known, rewrites;
     unsigned checkpoints;
     uint64_t changes;
     uint64_t recent_uploads[RECENT_UPLOADS];
@@ -71,6 +78,7 @@ void probes_overwritten(uint64_t address, uint64_t bytes, bool from_host)
     } else if (first) {
         probe_overwrite(first, &overwrite);
     }
+    table_remove(&probes.rewrites, address);
     probes.changes += overwrite.hit_weight;
 }
 
@@ -190,6 +198,35 @@ static bool is_lookup(const struct form *form, uint64_t address)
     return address != tensor->address && form->bytes == tensor->bytes && steps_just_used(tensor);
 }
 
+void probes_expect_rewrite(uint64_t address)
+{
+    const struct probe *probe = table_find(&probes.known, address);
+    struct rewrite *rewrite = probe ? table_get(&probes.rewrites, address, sizeof *rewrite) : NULL;
+    if (rewrite && (rewrite->probe.serial != probe->serial ||
+                    rewrite->probe.whole != probe->whole || rewrite->probe.begun != probe->begun))
+        *rewrite = (struct rewrite){*probe, probe->whole ? probe->whole->bytes : 0, 0};
+}
+
+/* The first new contents are taken for kshim's, and any others for the program's. While the start
+ * is still a checkpoint's, the change is under way. */
+static bool rewrite_recall(struct probe *probe, const uint8_t *head, const struct form *forms)
+{
+    struct rewrite *rewrite = table_find(&probes.rewrites, probe->key);
+    if (!rewrite || rewrite->probe.serial != probe->serial)
+        return false;
+    uint64_t hash = XXH3_64bits(head, WEIGHT_SAMPLE_BYTES) | 1;
+    if (!rewrite->head && !forms)
+        rewrite->head = hash;
+    if (rewrite->head && rewrite->head != hash)
+        return false;
+    probe->begun = rewrite->probe.begun;
+    if ((probe->whole = rewrite->probe.whole)) {
+        probe->whole->address = probe->key;
+        probe->whole->bytes = rewrite->bytes;
+    }
+    return true;
+}
+
 static void probes_refresh(const struct device *device, struct probe **due, size_t count)
 {
     bool read = count;
@@ -200,6 +237,8 @@ static void probes_refresh(const struct device *device, struct probe **due, size
         struct probe *probe = due[i];
         const struct form *forms = read ? weights_match(slot_at(device, i)) : NULL;
         const struct form *form = form_confirm(device, forms, probe->key);
+        if (read && !form && rewrite_recall(probe, slot_at(device, i), forms))
+            continue;
         if (probe->whole && (!form || form->tensor != probe->whole))
             probe_reset(probe, probe->serial);
         probe->whole = form && !is_lookup(form, probe->key) ? form->tensor : NULL;

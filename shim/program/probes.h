@@ -22,6 +22,9 @@ struct finds probes_find(const struct device *device, const uint64_t *words, siz
 /* The program has put new contents at `address`. */
 void probes_overwritten(uint64_t address, uint64_t bytes, bool from_host);
 
+/* kshim is about to change the weight at `address`, which keeps its name. */
+void probes_expect_rewrite(uint64_t address);
+
 /* Changes whenever an earlier answer may no longer hold. */
 uint64_t probes_version(void);
 

@@ -29,7 +29,7 @@ set_source_files_properties(scenarios/gpu.c PROPERTIES OBJECT_DEPENDS ${cubin}
 add_library(scenario OBJECT scenarios/scenario.c)
 
 set(sources gpu.c graphs.c kernels.c launches.c libraries.c memory.c model.c network.c nvtx.c
-            processes.c scaling.c streams.c transformer.c)
+            processes.c residual.c scaling.c streams.c transformer.c)
 list(TRANSFORM sources PREPEND scenarios/)
 add_executable(linked ${sources} checkpoint_writer.c)
 target_link_libraries(linked PRIVATE scenario standin_cuda)
@@ -67,7 +67,7 @@ target_compile_definitions(
 foreach(group arguments blame capture checkpoints children cublas graphs handles loader memory names
               nvtx
               passes processes reruns rules settings state steps symbols threads twins versions
-              waiting)
+              waiting what_ifs)
   add_executable(host_${group} test_${group}.c)
   target_link_libraries(host_${group} PRIVATE host_harness)
   add_dependencies(host_${group} kshim_shim unoptimized_shim linked unlinked)
@@ -75,6 +75,7 @@ foreach(group arguments blame capture checkpoints children cublas graphs handles
 endforeach()
 
 target_link_libraries(host_blame PRIVATE m)
+target_link_libraries(host_what_ifs PRIVATE m)
 
 # The checkpoint readers are also tested on their own, on many damaged files.
 set(readers checkpoint.c gguf.c safetensors.c)

@@ -61,7 +61,7 @@ int64_t measure_of(const struct run *run, const char *label, const char *suffix)
     return number_find(run->measures, label, suffix);
 }
 
-static void assert_no_violations(const struct run *run)
+void assert_no_violations(const struct run *run)
 {
     static const char *const counters[] = {"capture_violations", "bad_accesses", "stale_handles",
                                            "shared_restores"};

@@ -31,6 +31,8 @@ struct run *run_plain(const char *command);
 struct run *run_both(const char *command);
 struct run *run_both_with(const char *shim, const char *command);
 
+void assert_no_violations(const struct run *run);
+
 /* The number that the scenario gave under this label. */
 int64_t result_of(const struct run *run, const char *label);
 int64_t measure_of(const struct run *run, const char *label, const char *suffix);

@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-#define MAX_NODES 16
+#define MAX_NODES 32
 
 struct CUgraphNode_st {
     struct work work;
@@ -194,6 +194,8 @@ CUresult cuGraphMemcpyNodeGetParams(CUgraphNode node, CUDA_MEMCPY3D *params)
             work->activity.kind == STANDIN_UPLOAD ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE,
         .dstMemoryType =
             work->activity.kind == STANDIN_DOWNLOAD ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE,
+        .srcHost = pointer_to(work->from),
+        .dstHost = pointer_to(work->to),
         .srcDevice = work->from,
         .dstDevice = work->to,
         .WidthInBytes = work->activity.bytes,

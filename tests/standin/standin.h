@@ -52,6 +52,9 @@ void standin_set_capacity(size_t device_bytes);
 /* The calling thread's next launch runs `delay` inside the driver, before it queues anything. */
 void standin_delay_next_launch(void (*delay)(void));
 
+/* The calling thread's launch after the next `passes` is rejected, as out of memory. */
+void standin_fail_launch(unsigned passes);
+
 struct standin_counters {
     /* Violations. A correct program causes none, with or without the shim. */
     uint64_t capture_violations; /* a wait, query, allocation or kshim kernel during a capture */

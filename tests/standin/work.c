@@ -7,10 +7,16 @@
 #define GAP_NS 500
 
 static _Thread_local void (*launch_delay)(void);
+static _Thread_local unsigned launches_to_failure;
 
 void standin_delay_next_launch(void (*delay)(void))
 {
     launch_delay = delay;
+}
+
+void standin_fail_launch(unsigned passes)
+{
+    launches_to_failure = passes + 1;
 }
 
 static bool kernel_run(struct work *work, uint64_t *duration_ns)
@@ -123,6 +129,8 @@ static CUresult launch(const char *symbol, const CUlaunchConfig *config, CUfunct
     CUresult result = work_from_launch(&work, config, function, params, extra);
     if (result)
         return result;
+    if (launches_to_failure && !--launches_to_failure)
+        return CUDA_ERROR_OUT_OF_MEMORY;
     bool per_thread = strstr(symbol, "_ptsz");
     counters.per_thread_launches += per_thread;
     counters.capture_violations += module_is_kshims(function->module) && stream_any_capturing();
