@@ -229,7 +229,7 @@ TEST(an_unsafe_step_is_refused_with_the_reason)
                                            {"", "free", "allocated memory"},
                                            {"", "second_stream", "more than one stream"},
                                            {"", "thread", "another thread"},
-                                           {"KSHIM_MAX_MEMORY=16K ", "", "KSHIM_MAX_MEMORY"}};
+                                           {"KSHIM_MAX_MEMORY=2K ", "", "KSHIM_MAX_MEMORY"}};
     for (size_t i = 0; i < COUNT(cases); i++) {
         const struct trace *trace = blamed(RULES, cases[i][0], cases[i][1]);
         assert_true(trace_skipped(trace, TRACE_BLAMES, cases[i][2]));

@@ -110,9 +110,9 @@ static void network_load(void)
     static const struct standin_code code = {kernels, "counter", sizeof(unsigned)};
     static float values[2][WIDTH * WIDTH];
     gpu_start();
+    multiply = multiplier_open("libmultiplier.so");
     standin_define(&code);
     CHECK(cuModuleLoadData(&network, scenario_cubin));
-    multiply = multiplier_open("libmultiplier.so");
     stream = stream_new();
     numbers_make(values[0], COUNT(values[0]));
     numbers_make(values[1], COUNT(values[1]));
