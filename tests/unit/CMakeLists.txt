@@ -10,13 +10,8 @@ add_library(unit_preload MODULE preload.c)
 target_compile_options(unit_preload PRIVATE -fno-sanitize=all)
 target_link_options(unit_preload PRIVATE -fno-sanitize=all)
 
-<<<<<<< HEAD
 foreach(name attribution binding blame blame_command check cli expressions findings format gates latency matching measures
-             names oracle reader report run samples settings steps writer yaml)
-=======
-foreach(name attribution binding check cli expressions findings format gates latency matching measures
              names oracle reader report run samples settings steps what_ifs writer yaml)
->>>>>>> 855c9b4 (Apply the YAML file's what-ifs to the running program)
   add_executable(unit_${name} test_${name}.c)
   target_link_libraries(unit_${name} PRIVATE unit_support)
   add_dependencies(unit_${name} kshim)
