@@ -92,7 +92,7 @@ void blame_explain_absence(const struct blame *blame, const char *path, const ch
     else if (refusals.count)
         command_say("no step was blamed in %s", path);
     else if (blame->recording.process.blame)
-        command_say("no step was blamed in %s: the program ended before one was due; try `kshim "
+        command_say("no step was blamed in %s: none was due before it ended; try `kshim "
                     "run --blame --at N`",
                     path);
     else
