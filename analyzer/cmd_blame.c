@@ -74,9 +74,9 @@ static bool blame_show(const struct blame *blame, const char *path,
                        const struct blame_options *options)
 {
     if (!blame->steps.count) {
-        if (options->json)
+        if (options->report.json)
             blame_print_json(blame, NULL);
-        blame_explain_absence(blame, path, options->at_text);
+        blame_explain_absence(blame, path, options->report.at_text);
         return false;
     }
     if (options->precision && !blame->formats.count) {
@@ -87,7 +87,7 @@ static bool blame_show(const struct blame *blame, const char *path,
     const struct source *followed = options->layer ? source_choose(blame, options->layer) : NULL;
     if (options->layer && !followed)
         return false;
-    if (options->json)
+    if (options->report.json)
         blame_print_json(blame, followed);
     else
         blame_print_text(blame, path, followed, options);
@@ -97,7 +97,7 @@ static bool blame_show(const struct blame *blame, const char *path,
 int blame_print(const char *path, const struct blame_options *options)
 {
     struct blame blame;
-    blame_load(&blame, path, &options->at);
+    blame_load(&blame, path, &options->report.at);
     bool shown = blame.summary.traces && blame_show(&blame, path, options);
     bool whole = options->after_report || report_say_problems(&blame.summary);
     blame_free(&blame);
@@ -107,12 +107,6 @@ int blame_print(const char *path, const struct blame_options *options)
 static bool blame_take_option(struct blame_options *options, int option, char **argv)
 {
     switch (option) {
-    case 'a':
-        options->at_text = optarg;
-        if (step_selector_parse(&options->at, optarg) && options->at.choice != STEP_ALL)
-            return true;
-        command_say("--at %s: expected prefill, decode, other, a step number or KIND:N", optarg);
-        return false;
     case 'l':
         options->layer = optarg;
         return true;
@@ -122,12 +116,8 @@ static bool blame_take_option(struct blame_options *options, int option, char **
     case 'A':
         options->all = true;
         return true;
-    case 'j':
-        options->json = true;
-        return true;
     default:
-        command_explain_option(option, argv);
-        return false;
+        return report_take_option(&options->report, option, argv);
     }
 }
 
@@ -149,10 +139,13 @@ static int blame_run(int argc, char **argv)
         if (!blame_take_option(&options, option, argv))
             return EXIT_BAD_INPUT;
     }
-    if (argc - optind == 1)
+    if (argc - optind != 1)
+        command_say("%s; see `kshim blame --help`",
+                    optind == argc ? "no trace given" : "it takes one trace");
+    else if (options.report.at.choice == STEP_ALL)
+        command_say("--at all: blame shows one kind of step at a time");
+    else
         return blame_print(argv[optind], &options);
-    command_say("%s; see `kshim blame --help`",
-                optind == argc ? "no trace given" : "it takes one trace");
     return EXIT_BAD_INPUT;
 }
 

@@ -4,6 +4,7 @@
 #include "analyzer/command.h"
 #include "analyzer/gates/verdicts.h"
 #include "analyzer/output.h"
+#include "config/file.h"
 
 #include <errno.h>
 #include <getopt.h>
@@ -181,7 +182,10 @@ static int traces_report(const string_list *traces, const char *program, const s
     if (!traces->count) {
         command_say("no trace was written%s: %s never used CUDA, or ran without the preload",
                     gated ? ", so nothing was checked" : "", program);
-        return gated ? EXIT_GATE_FAILED : 0;
+        if (!gates->file || !gates->file->what_ifs.count)
+            return gated ? EXIT_GATE_FAILED : 0;
+        command_say("the what-ifs touched nothing");
+        return EXIT_BAD_INPUT;
     }
     /* A reader that has gone must not change the exit status. */
     signal(SIGPIPE, SIG_IGN);

@@ -122,7 +122,7 @@ static struct effect effect_resolved(double local_error, double output_error, do
                            output_error, kl,           top1, .fate = fate};
 }
 
-/* With no noise at all, an output that did not move is an answer. */
+/* With no error, or no noise at all, an output that did not move is an answer. */
 static struct effect effect_of_quiet(double local_error, const probe_list *probes, double noise)
 {
     double bound = probes_bound(probes, INFINITY, noise);
@@ -130,8 +130,9 @@ static struct effect effect_of_quiet(double local_error, const probe_list *probe
         if (!isfinite((*probe)->moved))
             return effect_unresolved(local_error, probes_bound(probes, probe_gain(*probe), noise),
                                      "not linear: amplified, it made the output infinite or NaN");
-    return bound == 0 ? effect_resolved(local_error, 0, 0, 1)
-                      : effect_unresolved(local_error, bound, "the noise hides it");
+    return bound == 0 || local_error == 0
+               ? effect_resolved(local_error, 0, 0, 1)
+               : effect_unresolved(local_error, bound, "the noise hides it");
 }
 
 struct effect effect_estimate(double local_error, const probe_list *probes, struct noise noise)

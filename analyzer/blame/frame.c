@@ -165,8 +165,8 @@ static const char *layer_suggest(const struct blame *blame)
 static void next_print(const struct blame *blame, const string_list *paths,
                        const struct blame_options *options)
 {
-    char *at = string_format("%s%s", options->at_text ? " --at " : "",
-                             options->at_text ? options->at_text : "");
+    const char *at_text = options->report.at_text;
+    char *at = string_format("%s%s", at_text ? " --at " : "", at_text ? at_text : "");
     char *next = options->layer ? string_format("%s --all", at)
                                 : string_format("%s --layer %s", at, layer_suggest(blame));
     char *map = string_format("%s --precision", at);

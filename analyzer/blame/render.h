@@ -3,13 +3,14 @@
 #define KSHIM_ANALYZER_BLAME_RENDER_H
 
 #include "analyzer/blame/blame.h"
+#include "analyzer/cmd_report.h"
 #include "analyzer/text.h"
 
 /* Zeroed options ask for the findings and the top of the table. */
 struct blame_options {
-    struct step_selector at;
-    const char *at_text, *layer;
-    bool json, all, precision;
+    struct report_options report; /* for --at and --json */
+    const char *layer;
+    bool all, precision;
     bool after_report; /* which has named any damage; and the precision map follows the table */
 };
 

@@ -297,6 +297,13 @@ static void the_precision_map_leads_with_the_cheapest(UNUSED_STATE)
     assert_contains(blame_text(""), "kshim blame t.kst --precision");
 }
 
+static void a_format_that_holds_the_weight_costs_nothing(UNUSED_STATE)
+{
+    blames_begin();
+    PROBE(blames_linear("a", 0.002, 0.003, 16), TRACE_ROUNDED, script_string("bf16"), .gain = 1);
+    assert_json(LAYER(finish(), "a"), "{'precision': {'bf16': {'output_error': 0.0}}}");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -315,6 +322,7 @@ int main(void)
         TEST(steps_give_a_median_and_a_spread),
         TEST(times_come_from_steps_that_were_left_alone),
         TEST(the_precision_map_leads_with_the_cheapest),
+        TEST(a_format_that_holds_the_weight_costs_nothing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

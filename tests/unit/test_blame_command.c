@@ -34,7 +34,7 @@ static void bad_usage_is_refused(UNUSED_STATE)
     assert_refused("blame", "no trace given");
     assert_refused("blame t.kst t.kst", "one trace");
     assert_refused("blame missing.kst", "cannot open");
-    assert_refused("blame t.kst --at all", "--at all: expected");
+    assert_refused("blame t.kst --at all", "one kind of step at a time");
     assert_refused("blame t.kst --layer nothing", "no layer matches");
     assert_refused("blame t.kst --layer closed", "has no reference");
     assert_refused("blame t.kst --precision", "kshim run --precision");

@@ -206,6 +206,9 @@ static void a_what_if_that_touched_nothing_is_an_error(UNUSED_STATE)
     struct outcome outcome = blamed_run(0);
     assert_int_equal(outcome.status, 2);
     assert_contains(outcome.err, "`drop: layer b` touched nothing");
+    outcome = shell("echo 'what_ifs: [{layer: b, scale: 2}]' >c.yaml; " RUN "--config c.yaml true");
+    assert_int_equal(outcome.status, 2);
+    assert_contains(outcome.err, "the what-ifs touched nothing");
 }
 
 int main(void)
