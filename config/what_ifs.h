@@ -21,8 +21,8 @@ enum what_if_action {
 struct what_if {
     const char *text; /* as in trace_what_if */
     struct selection selection;
-    enum what_if_action action;
     double amount; /* of a scale, a shift or noise */
+    enum what_if_action action;
     uint32_t seed;
     enum precision precision;
     uint32_t group; /* 0 for the precision's own */

@@ -35,6 +35,11 @@ save:
   format: npy
   limit: 4
 
+# These alter the running program whenever the file is given.
+what_ifs:
+  - {layer: "*.mlp.down_proj", round_weights: int4, group: 64}
+  - {kernel: fast_swiglu, use: twin, name: plain activation}
+
 gates:
   - name: products
     op: gemm

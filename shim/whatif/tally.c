@@ -2,6 +2,8 @@
 
 #include "shim/program/recorder.h"
 
+#include <inttypes.h>
+
 static PROCESS_STATE struct tally {
     struct trace_what_if totals;
     bool has_changed;
@@ -59,5 +61,10 @@ void tally_finish(void)
         if (!totals->applied)
             recorder_note("the what-if \"%s\" touched no launch: %s", setup.what_ifs.items[i].text,
                           reason ? reason : "its patterns chose none");
+        else if (reason)
+            recorder_note("the what-if \"%s\" was refused for %" PRIu64 " of %" PRIu64
+                          " launches: %s",
+                          setup.what_ifs.items[i].text, totals->refused,
+                          totals->refused + totals->applied, reason);
     }
 }

@@ -343,6 +343,31 @@ TEST(a_failure_among_a_graphs_nodes_is_returned_and_the_graph_is_then_left_whole
     assert_int_equal(totals_of(trace_of(run), 0).refused, 1 + NETWORK_STEPS);
 }
 
+TEST(a_what_if_that_is_refused_in_part_says_so)
+{
+    const struct run *run = what_if_run("{kernel: [rectify, unruled], shift: 0.5}", "");
+    assert_non_null(strstr(run->err, "refused for 6 of 18 launches: no rule"));
+}
+
+TEST(checks_replays_and_blame_leave_the_altered_result)
+{
+    static const char what_ifs[] =
+        "[{layer: net.0, round_weights: int4}, {layer: '*.up', noise: 1},"
+        " {kernel: rectify, use: twin}, {layer: net.1.mlp.up, drop: true}]" SAME_TWIN;
+    static const char *const variants[] = {"", "graph"};
+    for (size_t i = 0; i < COUNT(variants); i++) {
+        const char *alone = what_if_run(what_ifs, variants[i])->out;
+        const struct run *blamed = what_if_run_with("KSHIM_BLAME=1 ", what_ifs, variants[i]);
+        assert_string_equal(blamed->out, alone);
+        assert_int_not_equal(trace_count(trace_of(blamed), TRACE_BLAME), 0);
+        FOR_RECORDS (record, trace_of(blamed), TRACE_BLAME)
+            assert_true(record->blame.reproduced);
+        const struct run *checked =
+            what_if_run_with(CACHE "KSHIM_SHADOW=1 KSHIM_AT=all ", what_ifs, variants[i]);
+        assert_string_equal(checked->out, alone);
+    }
+}
+
 TEST(scratch_memory_stays_within_the_limit)
 {
     static const char what_if[] = "{kernel: rectify, use: reference}";

@@ -32,6 +32,10 @@ PLAIN(amplify)
 PLAIN(pass_on)
 PLAIN(normalize)
 PLAIN(combine)
+PLAIN(weigh)
+PLAIN(linear)
+PLAIN(rectify)
+PLAIN(unruled)
 
 KERNEL(count_up)
 {
