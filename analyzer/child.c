@@ -35,8 +35,9 @@ void child_release_signals(const struct child *child)
     sigprocmask(SIG_SETMASK, &child->original_mask, NULL);
 }
 
-/* Returns the process id, or -1 with errno set. The pipe closes unwritten if exec works. */
-static pid_t child_start(const struct child *child, char **argv)
+/* The pipe closes unwritten if exec works. */
+pid_t child_start(const struct child *child, char **argv, void (*prepare)(const void *),
+                  const void *context)
 {
     int ends[2], error = 0;
     if (pipe2(ends, O_CLOEXEC) != 0)
@@ -47,6 +48,8 @@ static pid_t child_start(const struct child *child, char **argv)
     if (pid == 0) {
         signal(SIGCHLD, inherited);
         sigprocmask(SIG_SETMASK, &child->original_mask, NULL);
+        if (prepare)
+            prepare(context);
         execvp(argv[0], argv);
         error = errno;
         _exit(write(ends[1], &error, sizeof error) > 0 ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN);
@@ -72,7 +75,7 @@ static bool signal_needs_passing(const siginfo_t *info, pid_t pid)
 
 void child_run(struct child *child, char **argv)
 {
-    pid_t pid = child_start(child, argv);
+    pid_t pid = child_start(child, argv, NULL, NULL);
     if (pid < 0) {
         child->exit_status = errno == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
         command_say("cannot run %s: %s", argv[0], strerror(errno));

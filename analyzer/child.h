@@ -16,6 +16,10 @@ struct child {
 void child_hold_signals(struct child *child);
 void child_release_signals(const struct child *child);
 
+/* Returns the process id, or -1 with errno set. `prepare`, unless null, runs in the new process. */
+pid_t child_start(const struct child *child, char **argv, void (*prepare)(const void *),
+                  const void *context);
+
 /* Waits for the command, passing signals on to it. Says why if it cannot be started. */
 void child_run(struct child *child, char **argv);
 

@@ -148,10 +148,7 @@ static bool check_take_option(struct check_options *options, int option, char **
     case 'm':
         return margin_parse(&options->margin, optarg);
     case 'i':
-        options->strict = strcmp(optarg, "inconclusive") == 0;
-        if (!options->strict)
-            command_say("--fail-on %s: expected inconclusive", optarg);
-        return options->strict;
+        return strictness_parse(&options->strict, optarg);
     default:
         return report_take_option(&options->report, option, argv);
     }

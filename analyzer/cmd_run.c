@@ -4,11 +4,11 @@
 #include "analyzer/command.h"
 #include "analyzer/gates/verdicts.h"
 #include "analyzer/output.h"
+#include "analyzer/preload.h"
 #include "config/file.h"
 
 #include <errno.h>
 #include <getopt.h>
-#include <libgen.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -48,12 +48,6 @@ static void run_print_help(void)
          "Signals are passed on to CMD, and kshim exits as CMD did. If that was with 0, and\n"
          "--shadow or gates were asked for, it exits as `kshim check` would. It exits with 2\n"
          "if a what-if touched nothing.");
-}
-
-static void variable_set(const char *name, const char *value)
-{
-    if (setenv(name, value, 1) != 0)
-        memory_require(NULL);
 }
 
 static option_list options_make(void)
@@ -113,45 +107,6 @@ static enum parse_result settings_parse(struct settings *settings, int argc, cha
     }
     free(known.items);
     return result;
-}
-
-/* Returns a new string, or null after saying where it looked. */
-static char *library_find(void)
-{
-    static const char *const places[] = {"libkshim.so", "../lib/libkshim.so"};
-    char *self = realpath("/proc/self/exe", NULL), *found = NULL;
-    if (!self) {
-        command_say("cannot find libkshim.so without /proc/self/exe: %s", strerror(errno));
-        return NULL;
-    }
-    const char *folder = dirname(self);
-    for (size_t i = 0; i < COUNT(places) && !found; i++) {
-        char *path = string_format("%s/%s", folder, places[i]);
-        found = realpath(path, NULL);
-        free(path);
-    }
-    if (!found)
-        command_say("cannot find libkshim.so in %s or its ../lib; building it needs the CUDA "
-                    "toolkit",
-                    folder);
-    free(self);
-    return found;
-}
-
-static bool library_preload(void)
-{
-    char *library = library_find();
-    bool usable = library && !strpbrk(library, " :");
-    if (usable) {
-        const char *others = getenv("LD_PRELOAD");
-        char *all = others && *others ? string_format("%s:%s", library, others) : NULL;
-        variable_set("LD_PRELOAD", all ? all : library);
-        free(all);
-    } else if (library) {
-        command_say("LD_PRELOAD cannot take a path with a space or a colon; move %s", library);
-    }
-    free(library);
-    return usable;
 }
 
 static int gates_apply(const struct gates *gates, const struct summary *summary)
@@ -234,6 +189,16 @@ static void settings_inherit(struct settings *settings)
         if (gates_need && value && setting->parse(settings, value))
             setting_apply(setting, settings, value);
     }
+}
+
+static bool library_preload(void)
+{
+    char *list = preload_with_shim();
+    bool found = list;
+    if (found)
+        variable_set("LD_PRELOAD", list);
+    free(list);
+    return found;
 }
 
 static int run_run(int argc, char **argv)

@@ -1,6 +1,7 @@
 /* The verdicts as text, JSON and JUnit XML. The JSON's keys are a public interface. */
 #include "analyzer/gates/verdicts.h"
 
+#include "analyzer/command.h"
 #include "analyzer/json_values.h"
 #include "analyzer/render.h"
 #include "analyzer/text.h"
@@ -10,7 +11,15 @@
 
 #define MAX_PASSES_SHOWN 12
 
-static void judgement_print(const struct judgement *judgement)
+bool strictness_parse(bool *strict, const char *text)
+{
+    *strict = strcmp(text, "inconclusive") == 0;
+    if (!*strict)
+        command_say("--fail-on %s: expected inconclusive", text);
+    return *strict;
+}
+
+void judgement_print(const struct judgement *judgement)
 {
     static const char *const words[] = {"pass", "CANNOT TELL", "FAIL"};
     if (judgement->line)
@@ -33,7 +42,7 @@ void verdicts_print(const struct verdicts *verdicts)
     puts(".");
 }
 
-static void put_verdict(json_t *object, enum verdict verdict)
+void put_verdict(json_t *object, enum verdict verdict)
 {
     static const char *const names[] = {"pass", "inconclusive", "fail"};
     put_text(object, "verdict", names[verdict]);

@@ -46,13 +46,13 @@ const char *requirement_key(enum requirement requirement)
 }
 
 /* Keyboards give either the micro sign or the Greek letter. */
-static double node_time_ns(struct document *document, const yaml_node_t *node)
+double node_time_ns(struct document *document, const yaml_node_t *node)
 {
     static const struct {
         const char *suffix;
         double ns;
-    } units[] = {{"ns", 1},        {"us", 1e3}, {"\u00b5s", 1e3},
-                 {"\u03bcs", 1e3}, {"ms", 1e6}, {"s", 1e9}};
+    } units[] = {{"ns", 1},   {"us", 1e3}, {"\u00b5s", 1e3}, {"\u03bcs", 1e3},
+                 {"ms", 1e6}, {"s", 1e9},  {"min", 60e9},    {"h", 3600e9}};
     const char *text = node_text(document, node);
     double value = 0;
     const char *end = text ? number_scan(text, &value) : NULL;
@@ -130,7 +130,7 @@ static double share_read(struct document *document, const yaml_node_t *map, cons
 }
 
 /* Elsewhere an empty value is a key left out. Here that would quietly widen or weaken the gate. */
-static void values_require(struct document *document, const yaml_node_t *map)
+void values_require(struct document *document, const yaml_node_t *map)
 {
     for (size_t i = 0; i < map_count(map); i++) {
         const yaml_node_t *key = map_key(document, map, i);

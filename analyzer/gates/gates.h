@@ -3,6 +3,7 @@
 #define KSHIM_ANALYZER_GATES_GATES_H
 
 #include "analyzer/subject.h"
+#include "config/document.h"
 
 enum requirement {
     REQUIRE_ERROR,
@@ -43,5 +44,10 @@ bool gates_open(struct gates *gates, const char *path);
 void gates_close(struct gates *gates);
 
 const char *requirement_key(enum requirement requirement);
+
+/* "200us", "1.5 ms" or "10 min". The node must not be null. */
+double node_time_ns(struct document *document, const yaml_node_t *node);
+/* Notes a mistake if a key of the mapping has no value. */
+void values_require(struct document *document, const yaml_node_t *map);
 
 #endif

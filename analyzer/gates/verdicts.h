@@ -5,6 +5,7 @@
 #include "analyzer/gates/gates.h"
 #include "analyzer/summary.h"
 
+#include <jansson.h>
 #include <stdio.h>
 
 /* From best to worst. */
@@ -48,6 +49,11 @@ static inline bool verdict_passes(enum verdict verdict, bool strict)
     return verdict == VERDICT_PASS || (verdict == VERDICT_INCONCLUSIVE && !strict);
 }
 
+/* Takes the value of --fail-on, or says what it must be. */
+bool strictness_parse(bool *strict, const char *text);
+
+void put_verdict(json_t *object, enum verdict verdict);
+void judgement_print(const struct judgement *judgement);
 void verdicts_print(const struct verdicts *verdicts);
 void verdicts_print_json(const struct verdicts *verdicts, const struct summary *summary);
 void verdicts_print_junit(const struct verdicts *verdicts, const char *config, FILE *file);
