@@ -13,7 +13,7 @@ struct command {
     void (*print_help)(void);
 };
 
-extern const struct command run_command, report_command, check_command, blame_command;
+extern const struct command run_command, report_command, check_command, blame_command, eval_command;
 
 /* Prints one escaped line on standard error, after whatever is waiting on standard output. */
 __attribute__((format(printf, 1, 2))) void command_say(const char *format, ...);

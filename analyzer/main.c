@@ -6,7 +6,7 @@
 #include <string.h>
 
 static const struct command *const commands[] = {&run_command, &report_command, &check_command,
-                                                 &blame_command};
+                                                 &blame_command, &eval_command};
 
 static void help_print(FILE *out)
 {

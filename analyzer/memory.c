@@ -40,6 +40,17 @@ char *string_format(const char *format, ...)
     return text;
 }
 
+char *string_append(char *text, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *more = string_vformat(format, arguments), *longer = string_format("%s%s", text, more);
+    va_end(arguments);
+    free(more);
+    free(text);
+    return longer;
+}
+
 void array_sort(void *items, size_t count, size_t size, int (*compare)(const void *, const void *))
 {
     const char *bytes = items;

@@ -42,6 +42,9 @@ __attribute__((returns_nonnull)) void *memory_grow(void *items, size_t *capacity
 __attribute__((returns_nonnull, format(printf, 1, 2))) char *string_format(const char *format, ...);
 __attribute__((returns_nonnull, format(printf, 1, 0))) char *string_vformat(const char *format,
                                                                             va_list arguments);
+/* Takes over `text`. */
+__attribute__((returns_nonnull, format(printf, 2, 3))) char *string_append(char *text,
+                                                                           const char *format, ...);
 
 /* qsort, but quick on what is already in order, as most of a trace is. */
 void array_sort(void *items, size_t count, size_t size, int (*compare)(const void *, const void *));

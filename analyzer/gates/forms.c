@@ -30,16 +30,21 @@ void judgement_print(const struct judgement *judgement)
     text_print_line(4, "%s", judgement->text);
 }
 
+void verdict_counts_print(const char *label, const size_t counts[VERDICTS])
+{
+    printf("%s: %zu passed, %zu failed", label, counts[VERDICT_PASS], counts[VERDICT_FAIL]);
+    if (counts[VERDICT_INCONCLUSIVE])
+        printf(", %zu could not tell", counts[VERDICT_INCONCLUSIVE]);
+    puts(".");
+}
+
 void verdicts_print(const struct verdicts *verdicts)
 {
     const size_t *counts = verdicts->counts;
     VECTOR_EACH (judgement, verdicts->all)
         if (judgement->verdict != VERDICT_PASS || counts[VERDICT_PASS] <= MAX_PASSES_SHOWN)
             judgement_print(judgement);
-    printf("Gates: %zu passed, %zu failed", counts[VERDICT_PASS], counts[VERDICT_FAIL]);
-    if (counts[VERDICT_INCONCLUSIVE])
-        printf(", %zu could not tell", counts[VERDICT_INCONCLUSIVE]);
-    puts(".");
+    verdict_counts_print("Gates", counts);
 }
 
 void put_verdict(json_t *object, enum verdict verdict)

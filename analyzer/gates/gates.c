@@ -159,24 +159,17 @@ static void gate_validate(const struct gate *gate, struct document *document,
             "expected no \"op\" with a share of time checked: only checked launches have one");
 }
 
-/* Takes over `text`. */
-static char *text_append(char *text, const char *separator, const char *more)
-{
-    char *longer = string_format("%s%s%s", text, separator, more);
-    free(text);
-    return longer;
-}
-
 static char *gate_name(struct document *document, const yaml_node_t *map)
 {
     const char *given = node_text(document, map_find(document, map, "name"));
     char *name = string_format("%s", given ? given : "");
     for (size_t i = 0; !given && document_is_sound(document) && i < map_count(map); i++) {
         const yaml_node_t *value = map_value(document, map, i);
-        name = text_append(name, i ? ", " : "", node_text(document, map_key(document, map, i)));
+        name = string_append(name, "%s%s", i ? ", " : "",
+                             node_text(document, map_key(document, map, i)));
         for (size_t j = 0; j < list_count(value); j++)
-            name = text_append(name, j ? " or " : ": ",
-                               node_text(document, list_item(document, value, j)));
+            name = string_append(name, "%s%s", j ? " or " : ": ",
+                                 node_text(document, list_item(document, value, j)));
     }
     return name;
 }

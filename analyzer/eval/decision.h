@@ -1,0 +1,25 @@
+/* Whether a metric holds its limits. */
+#ifndef KSHIM_ANALYZER_EVAL_DECISION_H
+#define KSHIM_ANALYZER_EVAL_DECISION_H
+
+#include "analyzer/eval/bounds.h"
+#include "analyzer/eval/comparison.h"
+#include "analyzer/gates/verdicts.h"
+#include "analyzer/text.h"
+
+struct decision {
+    const struct comparison *comparison;
+    double values[SIDES];
+    bool relative;       /* as the limit is, unless the baseline is 0 */
+    double allowed;      /* in the same terms */
+    struct bounds worse; /* and these; for a single number, all three are the same */
+    enum verdict verdict;
+    char *text; /* the caller frees it */
+};
+
+struct decision decision_reach(const struct comparison *comparison);
+
+/* A value of the metric: error rates are percentages. */
+struct figure figure_metric(const struct metric *metric, double value);
+
+#endif
