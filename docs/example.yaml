@@ -49,3 +49,11 @@ gates:
   - no_nan: true
   - step: decode
     median: 50 ms
+
+eval:
+  # For `kshim eval`, whose command prints "ID TEXT" for each clip. eval.md has the rest.
+  timeout: 30 min
+  metrics:
+    - wer: references.txt
+      normalize: [unicode, case, punctuation]
+      max_worse: 1% absolute

@@ -10,8 +10,9 @@ add_library(unit_preload MODULE preload.c)
 target_compile_options(unit_preload PRIVATE -fno-sanitize=all)
 target_link_options(unit_preload PRIVATE -fno-sanitize=all)
 
-foreach(name attribution binding blame blame_command check cli expressions findings format gates latency matching measures
-             names oracle reader report run samples settings steps what_ifs writer yaml)
+foreach(name attribution binding blame blame_command check cli eval eval_measures eval_runs
+             expressions findings format gates latency matching measures names oracle reader report
+             run samples settings steps what_ifs writer yaml)
   add_executable(unit_${name} test_${name}.c)
   target_link_libraries(unit_${name} PRIVATE unit_support)
   add_dependencies(unit_${name} kshim)
@@ -23,8 +24,11 @@ target_compile_definitions(unit_samples PRIVATE SAMPLES="${PROJECT_SOURCE_DIR}/t
 target_compile_definitions(unit_gates PRIVATE DOCS="${PROJECT_SOURCE_DIR}/docs/")
 target_compile_definitions(unit_yaml PRIVATE DOCS="${PROJECT_SOURCE_DIR}/docs/"
                                              SAMPLES="${PROJECT_SOURCE_DIR}/traces/samples/")
-target_compile_definitions(unit_run PRIVATE PRELOAD_LIBRARY="$<TARGET_FILE:unit_preload>")
-add_dependencies(unit_run unit_preload)
+target_compile_definitions(unit_eval PRIVATE DOCS="${PROJECT_SOURCE_DIR}/docs/")
+foreach(test unit_run unit_eval_runs)
+  target_compile_definitions(${test} PRIVATE PRELOAD_LIBRARY="$<TARGET_FILE:unit_preload>")
+  add_dependencies(${test} unit_preload)
+endforeach()
 
 # It looks up its own functions, as a report would those of a traced program.
 target_compile_options(unit_names PRIVATE -g)

@@ -45,6 +45,11 @@ void file_write(const char *path, const void *data, size_t size)
     close(fd);
 }
 
+void text_write(const char *path, const char *text)
+{
+    file_write(path, text, strlen(text));
+}
+
 char *file_read(const char *path, size_t *size)
 {
     struct stat status = {0};
@@ -180,4 +185,11 @@ uint64_t random_next(uint64_t *seed)
     value = (value ^ value >> 30) * 0xbf58476d1ce4e5b9;
     value = (value ^ value >> 27) * 0x94d049bb133111eb;
     return value ^ value >> 31;
+}
+
+void bad_input_check(struct outcome outcome, const char *part, const char *file, int line)
+{
+    text_check(outcome.err, part, true, file, line);
+    assert_string_equal(outcome.out, "");
+    assert_int_equal(outcome.status, 2);
 }

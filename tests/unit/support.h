@@ -30,6 +30,7 @@ int scratch_leave(void **state);
 void *scratch_keep(void *memory);
 
 void file_write(const char *path, const void *data, size_t size);
+void text_write(const char *path, const char *text);
 /* Ends in a NUL, which `size` leaves out. `size` may be null. */
 char *file_read(const char *path, size_t *size);
 
@@ -56,6 +57,10 @@ json_t *row_named(json_t *root, const char *array, const char *name);
 #define assert_lacks(text, part) text_check(text, part, false, __FILE__, __LINE__)
 void json_check(json_t *actual, const char *expected, const char *file, int line);
 void text_check(const char *text, const char *part, bool wanted, const char *file, int line);
+
+/* It exited with 2, having said `part` on standard error and printed nothing else. */
+#define assert_bad_input(outcome, part) bad_input_check(outcome, part, __FILE__, __LINE__)
+void bad_input_check(struct outcome outcome, const char *part, const char *file, int line);
 
 /* How reading a whole trace went. */
 struct reading {
