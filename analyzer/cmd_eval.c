@@ -1,5 +1,6 @@
 #include "analyzer/cmd_report.h"
 #include "analyzer/command.h"
+#include "analyzer/eval/effects.h"
 #include "analyzer/eval/forms.h"
 #include "analyzer/eval/run.h"
 #include "analyzer/output.h"
@@ -23,7 +24,7 @@ struct session {
     VECTOR(struct comparison) comparisons;
     char *preload; /* null if there is no what-if, and so no shim */
     struct output output;
-    struct effects effects;
+    struct what_ifs what_ifs;
     struct child ending; /* has the signal that told kshim to stop */
 };
 
@@ -101,13 +102,12 @@ static bool trial_run_altered(struct session *session)
     free(config);
     VECTOR_EACH (trace, output->traces)
         command_say("wrote %s", *trace);
-    return done && effects_read(&session->effects, &session->task.what_if_lines, &output->traces,
-                                session->options->config);
+    return done && effects_read(&session->what_ifs, session->task.what_if_count, &output->traces);
 }
 
 static int session_judge(const struct session *session)
 {
-    struct evaluation evaluation = {.effects = &session->effects,
+    struct evaluation evaluation = {.what_ifs = &session->what_ifs,
                                     .traces = &session->output.traces};
     VECTOR_EACH (comparison, session->comparisons) {
         struct decision decision = decision_reach(comparison);
@@ -130,7 +130,7 @@ static bool session_open(struct session *session)
     const struct task *task = &session->task;
     if (!task_open(&session->task, session->options->config))
         return false;
-    if (!task->what_if_lines.count && !session->options->baseline && !task->server.has_baseline) {
+    if (!task->what_if_count && !session->options->baseline && !task->server.has_baseline) {
         command_say("nothing to compare: %s has no what_ifs, and there is no --baseline",
                     session->options->config);
         return false;
@@ -139,7 +139,7 @@ static bool session_open(struct session *session)
         if (!comparison_open(VECTOR_PUSH(session->comparisons), metric))
             return false;
     preload_remove_shim();
-    return !task->what_if_lines.count || (session->preload = preload_with_shim());
+    return !task->what_if_count || (session->preload = preload_with_shim());
 }
 
 static void session_close(struct session *session)
@@ -147,7 +147,7 @@ static void session_close(struct session *session)
     VECTOR_EACH (comparison, session->comparisons)
         comparison_close(comparison);
     free(session->comparisons.items);
-    effects_free(&session->effects);
+    what_ifs_free(&session->what_ifs);
     output_free(&session->output);
     free(session->preload);
     task_close(&session->task);

@@ -1,76 +1,45 @@
 #include "analyzer/eval/effects.h"
 
 #include "analyzer/command.h"
-#include "analyzer/text.h"
-#include "traces/reader.h"
 
 #include <stdlib.h>
 
-static void effect_add(struct effects *effects, struct effect *effect,
-                       const struct trace_what_if *record, const struct trace_reader *reader)
+static void record_keep(struct recording *recording, const struct trace_what_if *record)
 {
-    effect->applied += record->applied;
-    effect->refused += record->refused;
-    if (record->text)
-        effect->text = index_intern(&effects->strings, trace_reader_string(reader, record->text));
-    if (record->reason)
-        effect->reason =
-            index_intern(&effects->strings, trace_reader_string(reader, record->reason));
-}
-
-/* A trace that was cut, as a stopped server's is, counts as far as it goes. */
-static void trace_add(struct effects *effects, const char *path)
-{
-    struct trace_reader *reader = memory_require(trace_reader_open(path));
-    struct trace_what_if *last = memory_zeroed(effects->all.count, sizeof *last);
-    for (const struct trace_record *record; (record = trace_reader_next(reader));)
-        if (record->tag == TRACE_WHAT_IF && record->what_if.index < effects->all.count)
-            last[record->what_if.index] = record->what_if;
-    for (size_t i = 0; i < effects->all.count; i++)
-        effect_add(effects, &effects->all.items[i], &last[i], reader);
-    if (trace_reader_error(reader))
-        command_say("%s: %s; the counts of launches may be too low", path,
-                    trace_reader_error(reader));
-    free(last);
-    trace_reader_close(reader);
-}
-
-static void idleness_explain(const struct effect *effect, const char *config)
-{
-    char *text = string_format("%s:%zu: the what-if touched no launch", config, effect->line);
-    if (effect->text)
-        text = string_append(text, " (%s)", effect->text);
-    if (effect->refused)
-        command_say("%s; %s refused: %s", text, figure_count(effect->refused).text,
-                    effect->reason ? effect->reason : "no reason was given");
-    else
-        command_say("%s; `kshim report` lists the names that it can choose from", text);
-    free(text);
-}
-
-bool effects_read(struct effects *effects, const number_list *lines, const string_list *traces,
-                  const char *config)
-{
-    if (lines->count && !traces->count) {
-        command_say("no trace was written, so the what-ifs touched no launch: the trial never "
-                    "used CUDA, or ran without the preload");
-        return false;
+    VECTOR_EACH (kept, recording->what_ifs) {
+        if (kept->index == record->index) {
+            *kept = *record;
+            return;
+        }
     }
-    VECTOR_EACH (line, *lines)
-        *VECTOR_PUSH(effects->all) = (struct effect){.line = *line};
+    *VECTOR_PUSH(recording->what_ifs) = *record;
+}
+
+/* An evaluation's trace is too long to load. One that was cut, as a stopped server's is, counts as
+ * far as it goes. */
+static void trace_add(struct what_ifs *what_ifs, size_t count, const char *path)
+{
+    struct recording recording = {.reader = memory_require(trace_reader_open(path))};
+    for (const struct trace_record *record; (record = trace_reader_next(recording.reader));)
+        if (record->tag == TRACE_WHAT_IF && record->what_if.index < count)
+            record_keep(&recording, &record->what_if);
+    what_ifs_add(what_ifs, &recording);
+    if (trace_reader_error(recording.reader))
+        command_say("%s: %s; the what-ifs' counts may be too low", path,
+                    trace_reader_error(recording.reader));
+    free(recording.what_ifs.items);
+    trace_reader_close(recording.reader);
+}
+
+bool effects_read(struct what_ifs *what_ifs, size_t count, const string_list *traces)
+{
     VECTOR_EACH (path, *traces)
-        trace_add(effects, *path);
-    bool all_applied = true;
-    VECTOR_EACH (effect, effects->all) {
-        if (!effect->applied)
-            idleness_explain(effect, config);
-        all_applied &= effect->applied > 0;
-    }
-    return all_applied;
-}
-
-void effects_free(struct effects *effects)
-{
-    free(effects->all.items);
-    index_free(&effects->strings);
+        trace_add(what_ifs, count, *path);
+    if (!traces->count)
+        command_say("no trace was written, so the what-ifs touched nothing: the trial never used "
+                    "CUDA, or ran without the preload");
+    else if (what_ifs->all.count < count)
+        command_say("the traces tell of only %zu of the file's %zu what-ifs", what_ifs->all.count,
+                    count);
+    return what_ifs_all_applied(what_ifs) && what_ifs->all.count >= count;
 }

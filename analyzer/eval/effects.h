@@ -2,26 +2,9 @@
 #ifndef KSHIM_ANALYZER_EVAL_EFFECTS_H
 #define KSHIM_ANALYZER_EVAL_EFFECTS_H
 
-#include "analyzer/index.h"
+#include "analyzer/what_ifs.h"
 
-#include <stdbool.h>
-
-/* Added up over the processes. */
-struct effect {
-    size_t line;
-    const char *text, *reason; /* null if no trace has them */
-    uint64_t applied, refused;
-};
-
-/* Starts out zeroed. */
-struct effects {
-    VECTOR(struct effect) all;
-    struct index strings;
-};
-
-/* Fails, and says why, if a what-if touched no launch. `lines` has the line of each. */
-bool effects_read(struct effects *effects, const number_list *lines, const string_list *traces,
-                  const char *config);
-void effects_free(struct effects *effects);
+/* Fails, and says why, unless each of the file's `count` what-ifs touched a launch. */
+bool effects_read(struct what_ifs *what_ifs, size_t count, const string_list *traces);
 
 #endif

@@ -14,16 +14,6 @@ struct loss {
     size_t item;
 };
 
-static void effect_print(const struct effect *effect)
-{
-    text_print_line(0, "What-if: %s (line %zu)", effect->text ? effect->text : "", effect->line);
-    text_print_line(4, "kernels and calls altered: %s", figure_count(effect->applied).text);
-    if (effect->refused)
-        text_print_line(4, "REFUSED, and so not altered: %s; the last because %s",
-                        figure_count(effect->refused).text,
-                        effect->reason ? effect->reason : "no reason was given");
-}
-
 static string_list normalizations_list(const struct metric *metric)
 {
     string_list names = {0};
@@ -96,8 +86,7 @@ static void items_print(const struct decision *decision)
 void evaluation_print(const struct evaluation *evaluation)
 {
     size_t counts[VERDICTS] = {0};
-    VECTOR_EACH (effect, evaluation->effects->all)
-        effect_print(effect);
+    what_ifs_print(evaluation->what_ifs);
     VECTOR_EACH (decision, evaluation->decisions) {
         const struct metric *metric = decision->comparison->metric;
         judgement_print(&(struct judgement){.name = metric->name,
@@ -163,25 +152,14 @@ static void decision_fill(json_t *object, const struct decision *decision)
             pair_fill(append_object(array), pair);
 }
 
-static void effect_fill(json_t *object, const struct effect *effect)
-{
-    put_count(object, "line", effect->line);
-    put_text(object, "text", effect->text);
-    put_count(object, "applied", effect->applied);
-    put_count(object, "refused", effect->refused);
-    put_text(object, "reason", effect->reason);
-}
-
 void evaluation_print_json(const struct evaluation *evaluation)
 {
     json_t *root = root_make();
     put(root, "passed", json_boolean(evaluation->passed));
     put_verdict(root, evaluation->worst);
-    json_t *array = put_array(root, "what_ifs");
-    VECTOR_EACH (effect, evaluation->effects->all)
-        effect_fill(append_object(array), effect);
+    what_ifs_put(root, evaluation->what_ifs);
     put_texts(root, "traces", evaluation->traces);
-    array = put_array(root, "metrics");
+    json_t *array = put_array(root, "metrics");
     VECTOR_EACH (decision, evaluation->decisions)
         decision_fill(append_object(array), decision);
     root_print(root);

@@ -3,11 +3,11 @@
 #define KSHIM_ANALYZER_EVAL_FORMS_H
 
 #include "analyzer/eval/decision.h"
-#include "analyzer/eval/effects.h"
+#include "analyzer/what_ifs.h"
 
 struct evaluation {
     VECTOR(struct decision) decisions;
-    const struct effects *effects;
+    const struct what_ifs *what_ifs;
     const string_list *traces;
     enum verdict worst;
     bool passed;

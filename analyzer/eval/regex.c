@@ -43,8 +43,9 @@ struct regex *regex_read(struct document *document, const yaml_node_t *node)
         return NULL;
     int error;
     size_t offset;
-    pcre2_code *code = pcre2_compile((PCRE2_SPTR)text, PCRE2_ZERO_TERMINATED,
-                                     PCRE2_UTF | PCRE2_MULTILINE, &error, &offset, NULL);
+    pcre2_code *code =
+        pcre2_compile((PCRE2_SPTR)text, PCRE2_ZERO_TERMINATED,
+                      PCRE2_UTF | PCRE2_MULTILINE | PCRE2_NEVER_BACKSLASH_C, &error, &offset, NULL);
     if (!code) {
         document_fail(document, node, "expected a regular expression, but found \"%.60s\": %s",
                       text, reason_for(error).text);

@@ -259,9 +259,7 @@ bool task_open(struct task *task, const char *path)
         return false;
     struct document *document = &task->gates.file->document;
     task_read(task, document, task->gates.file->eval);
-    const yaml_node_t *what_ifs = map_find(document, document_root(document), "what_ifs");
-    for (size_t i = 0; i < list_count(what_ifs); i++)
-        *VECTOR_PUSH(task->what_if_lines) = node_line(list_item(document, what_ifs, i));
+    task->what_if_count = task->gates.file->what_ifs.count;
     if (!document_is_sound(document))
         command_say("%s", document->error);
     return document_is_sound(document);
@@ -276,6 +274,5 @@ void task_close(struct task *task)
         free(task->server.commands[side].items);
     free(task->server.probe.items);
     regex_free(task->server.prints);
-    free(task->what_if_lines.items);
     gates_close(&task->gates);
 }

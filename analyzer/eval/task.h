@@ -56,7 +56,7 @@ struct task {
     VECTOR(struct metric) metrics;
     struct server server;
     double timeout, grace;
-    number_list what_if_lines;
+    size_t what_if_count;
 };
 
 /* Validates the whole file, and says what is wrong with it. Close it either way. */

@@ -63,12 +63,12 @@ static void only_the_trial_has_the_shim_and_its_traces_add_up(UNUSED_STATE)
     trace_write("cut.kst", 5, true);
     assert_json(json_parse(shell(EVAL "--json sh job").out),
                 "{'passed': false, 'metrics': [{'baseline': 2.0, 'trial': 1.0}], 'what_ifs': ["
-                "{'line': 2, 'text': 'scale a', 'applied': 20, 'refused': 0, 'reason': null},"
-                "{'line': 3, 'applied': 5, 'refused': 6, 'reason': 'it has no output'}]}");
+                "{'text': 'scale a', 'applied': 20, 'refused': 0, 'reason': null},"
+                "{'applied': 5, 'refused': 6, 'reason': 'it has no output'}]}");
     struct outcome outcome = shell("export LD_PRELOAD=$PWD/bin/libkshim.so "
                                    "ASAN_OPTIONS=verify_asan_link_order=0; " EVAL "sh job");
     assert_int_equal(outcome.status, 1);
-    assert_contains(outcome.out, "REFUSED, and so not altered: 6");
+    assert_contains(outcome.out, "refused 6 times: it has no output");
 }
 
 static void a_what_if_that_touched_nothing_is_an_error(UNUSED_STATE)
@@ -76,9 +76,10 @@ static void a_what_if_that_touched_nothing_is_an_error(UNUSED_STATE)
     files_write(WHAT_IFS "eval: {" METRIC "}", MODEL);
     assert_bad_input(shell(EVAL "sh job"), "no trace was written");
     trace_write("t.kst", 0, false);
-    assert_bad_input(
-        shell(EVAL "sh job"),
-        "k.yaml:3: the what-if touched no launch (scale b); 3 refused: it has no output");
+    assert_bad_input(shell(EVAL "sh job"), "`scale b` touched nothing: it has no output");
+    script_begin("t.kst");
+    script_end();
+    assert_bad_input(shell(EVAL "sh job"), "only 0 of the file's 2 what-ifs");
 }
 
 static void with_no_what_if_there_is_no_shim(UNUSED_STATE)
