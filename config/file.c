@@ -10,7 +10,7 @@
 #define USUAL_BLAMED_STEPS 3
 #define MAX_BLAMED_STEPS 1000
 
-/* Backwards, since each file goes in front of those before it. */
+/* Backwards, since each file goes in front of those before it. A unit test verifies these rules. */
 static void builtins_read(struct config_file *file)
 {
     if (!(file->builtins = calloc(builtin_file_count + 1, sizeof *file->builtins))) {
@@ -22,8 +22,6 @@ static void builtins_read(struct config_file *file)
         if (document_parse(&file->builtins[i], builtin->name, builtin->text, strlen(builtin->text)))
             rulebook_read(&file->book, &file->builtins[i], true);
     }
-    for (const struct rule *rule = file->book.rules; rule; rule = rule->next)
-        rule_verify(&file->book, rule);
     for (size_t i = 0; i < builtin_file_count; i++)
         if (!document_is_sound(&file->builtins[i]))
             document_fail(&file->document, NULL, "%s", file->builtins[i].error);

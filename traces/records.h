@@ -295,7 +295,7 @@ struct trace_probe {
  * layer. Echoes are written in order of `at`. */
 struct trace_echo {
     uint64_t source, at;
-    uint32_t tensor; /* among the outputs of `at`, less those that are far smaller than the rest */
+    uint32_t tensor; /* among the outputs of `at`, less such as a norm's statistics */
     uint32_t kind;   /* enum trace_probe_kind */
     uint32_t level;  /* 0 if it did not move; else the distance is 2^((level - ONE) / STEPS) */
 };

@@ -3,7 +3,7 @@
 add_library(kernel_operands STATIC operands.c)
 target_link_libraries(kernel_operands PUBLIC m)
 
-foreach(name compare gemm memory tolerance)
+foreach(name compare gemm memory probe tolerance)
   add_executable(kernels_${name} test_${name}.c)
   target_link_libraries(kernels_${name} PRIVATE kernel_operands ${CMOCKA_LIBRARY})
   add_test(NAME kernels.${name} COMMAND kernels_${name})

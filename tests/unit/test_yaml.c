@@ -1,5 +1,6 @@
 /* The YAML file: what it sets, how it may be saved, and what is said of its mistakes. */
 #include "config/builtin.h"
+#include "config/verify.h"
 #include "tests/unit/launches.h"
 
 #include <sys/stat.h>
@@ -51,8 +52,11 @@ static void every_built_in_file_loads(UNUSED_STATE)
         assert_true(map_check(document, document_root(document), "the file", "rules templates"));
         listed += list_count(map_find(document, document_root(document), "rules"));
     }
-    for (const struct rule *rule = file->book.rules; rule; rule = rule->next)
+    for (const struct rule *rule = file->book.rules; rule; rule = rule->next) {
+        rule_verify(&file->book, rule);
+        assert_string_equal(rule->document->error, "");
         loaded++;
+    }
     assert_true(loaded > builtin_file_count);
     assert_int_equal(loaded, listed);
 }

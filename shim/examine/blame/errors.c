@@ -41,15 +41,10 @@ static uint64_t scratch_take(struct taking *taking, uint64_t bytes)
     return taking->next - bytes;
 }
 
-static const struct view *output_view(const struct plan *plan, size_t index)
-{
-    return &plan->tensors[plan->outputs[index].tensor].view;
-}
-
 static struct view result_view(const struct plan *plan, size_t index)
 {
     return view_dense(plan->stages[plan->outputs[index].stage].result, ELEMENT_EXPECTED,
-                      output_view(plan, index)->shape);
+                      plan_output_view(plan, index)->shape);
 }
 
 /* Adds `view` less `base` as the error of `output`. Integers may be indices, so none is changed. */
@@ -118,7 +113,7 @@ static const char *rounded_take(struct taking *taking, enum precision precision,
         return reason;
     for (size_t i = 0; !reason && i < plan->output_count; i++) {
         struct view rounded = result_view(plan, i), exact = result_view(base, i);
-        reason = part_add(taking, errors, output_view(plan, i), &rounded, &exact);
+        reason = part_add(taking, errors, plan_output_view(plan, i), &rounded, &exact);
     }
     errors->is_known = !reason;
     return reason;
@@ -135,7 +130,7 @@ static const char *references_run(struct taking *taking)
         return reason;
     uint64_t errors_bytes = 0, copies_bytes = 0;
     for (size_t i = 0; i < plan->output_count; i++)
-        errors_bytes += floats_bytes(output_view(plan, i));
+        errors_bytes += floats_bytes(plan_output_view(plan, i));
     if (config.precisions && taking->source->record.weight)
         copies_bytes = weights_round(plan, NULL, PRECISION_NONE, 0, NULL);
     uint64_t bytes = plan->scratch_bytes + twin.scratch_bytes + errors_bytes,
@@ -164,7 +159,7 @@ static const char *outputs_compare(struct taking *taking)
     const char *first_reason = NULL;
     for (size_t i = 0; i < plan->output_count; i++) {
         struct view reference = result_view(plan, i);
-        struct compare_args args = {.output = *output_view(plan, i),
+        struct compare_args args = {.output = *plan_output_view(plan, i),
                                     .reference = reference.address,
                                     .results = taking->device->scratch[SCRATCH_ERRORS].address};
         struct trace_check check = {.op = taking->source->record.function};

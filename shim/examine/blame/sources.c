@@ -78,28 +78,59 @@ static const struct launch *kernel_before(const struct tape *tape, size_t index)
     return NULL;
 }
 
-static void spot_add(struct sources *sources, struct source *source, const struct view *view)
+/* A kernel that only moves elements may know just their size, and its rule then calls them
+ * integers. They are of the type that an input was last written in. */
+static uint32_t moved_type(const struct sources *sources, const struct plan *plan, uint32_t type)
 {
-    if (source->spot_count < MAX_SPOTS)
-        sources->spots[sources->spot_count++] =
-            (struct spot){*view, sources->count, (uint32_t)source->spot_count++, 0, false};
+    for (size_t i = sources->spot_count; type_is_integer(type) && i--;) {
+        const struct view *earlier = &sources->spots[i].view;
+        for (size_t k = 0; k < plan->tensor_count; k++)
+            if (!plan->tensors[k].is_output && views_overlap(&plan->tensors[k].view, earlier))
+                return type_is_float(earlier->type) &&
+                               type_alignment(earlier->type) == type_alignment(type)
+                           ? earlier->type
+                           : type;
+    }
+    return type;
 }
 
+static bool output_is_copy(const struct plan *plan, size_t index)
+{
+    const struct op_args *stage = &plan->stages[plan->outputs[index].stage];
+    return stage->op == OP_ELEMENTWISE && stage->formula.count == 1 &&
+           stage->formula.steps->code == FORMULA_INPUT &&
+           stage->inputs[stage->formula.steps->input].type != ELEMENT_EXPECTED;
+}
+
+static void spot_add(struct sources *sources, struct source *source, const struct plan *plan,
+                     size_t output)
+{
+    if (source->spot_count == MAX_SPOTS)
+        return;
+    struct view view = *plan_output_view(plan, output);
+    if (output_is_copy(plan, output))
+        view.type = moved_type(sources, plan, view.type);
+    sources->spots[sources->spot_count++] =
+        (struct spot){view, sources->count, (uint32_t)source->spot_count++, 0, false};
+}
+
+static int64_t output_size(const struct plan *plan, size_t index)
+{
+    return shape_count(plan_output_view(plan, index)->shape);
+}
+
+/* A small copy stays, as it may be the new rows of a cache. */
 static void spots_add(struct sources *sources, struct source *source, const struct plan *plan)
 {
-    const struct plan_tensor *largest = &plan->tensors[plan->outputs->tensor];
+    size_t largest = 0;
     for (size_t i = 1; i < plan->output_count; i++)
-        if (shape_count(plan->tensors[plan->outputs[i].tensor].view.shape) >
-            shape_count(largest->view.shape))
-            largest = &plan->tensors[plan->outputs[i].tensor];
-    source->output_name = recorder_string(largest->name);
-    spot_add(sources, source, &largest->view);
-    for (size_t i = 0; i < plan->output_count; i++) {
-        const struct plan_tensor *tensor = &plan->tensors[plan->outputs[i].tensor];
-        if (tensor != largest &&
-            shape_count(tensor->view.shape) * FAR_SMALLER > shape_count(largest->view.shape))
-            spot_add(sources, source, &tensor->view);
-    }
+        largest = output_size(plan, i) > output_size(plan, largest) ? i : largest;
+    source->output_name = recorder_string(plan->tensors[plan->outputs[largest].tensor].name);
+    spot_add(sources, source, plan, largest);
+    for (size_t i = 0; i < plan->output_count; i++)
+        if (i != largest && (output_is_copy(plan, i) ||
+                             output_size(plan, i) * FAR_SMALLER > output_size(plan, largest)))
+            spot_add(sources, source, plan, i);
 }
 
 static void plan_take(struct sources *sources, struct source *source, const struct plan *plan)
