@@ -17,13 +17,15 @@ TEST(every_small_float_is_stored_as_the_bits_that_it_was_read_from)
     const enum element_type types[] = {ELEMENT_F16, ELEMENT_BF16, ELEMENT_E4M3, ELEMENT_E5M2};
     for (size_t i = 0; i < sizeof types / sizeof *types; i++)
         for (uint32_t bits = 0; bits < 1U << 8 * type_traits_of(types[i]).bytes; bits++) {
-            uint16_t read = (uint16_t)bits, stored = 0;
-            double value = element_value(types[i], (uintptr_t)&read, 0);
-            element_put(types[i], (uintptr_t)&stored, value);
+            static uint16_t read[4], stored[4];
+            *read = (uint16_t)bits;
+            *stored = 0;
+            double value = element_value(types[i], (uintptr_t)read, 0);
+            element_put(types[i], (uintptr_t)stored, value);
             if (isnan(value))
-                assert_true(isnan(element_value(types[i], (uintptr_t)&stored, 0)));
+                assert_true(isnan(element_value(types[i], (uintptr_t)stored, 0)));
             else
-                assert_int_equal(stored, bits);
+                assert_int_equal(*stored, bits);
         }
 }
 
