@@ -140,7 +140,7 @@ static void next_print(const struct summary *summary, const string_list *paths)
                       " --starter-rule KERNEL");
     if (summary->has_blames)
         command_print("  or, for each layer's effect on the output: kshim blame",
-                      &summary->blame_traces, "");
+                      &(string_list){.items = summary->blame_traces.items, .count = 1}, "");
     if (summary->evidence.places.count)
         command_print("  or, for a pass or a fail: kshim check", paths, "");
     if (!summary->asked_shadow && !summary->asked_cache && summary->kernels)

@@ -89,6 +89,21 @@ static void keeper_print(const struct blame *blame, const struct echo *keeper)
     free(name);
 }
 
+/* Random error hardly reached the output either, but the tensors on the way may tell them apart. */
+static void vanishing_print(const struct blame *blame, const struct source *source)
+{
+    const struct echo *last = NULL;
+    VECTOR_EACH (echo, source->path)
+        if (echo->cancels || echo->state == ECHO_DIRTY)
+            last = echo;
+    if (!last || !last->cancels)
+        return;
+    char *name = source_describe(blame, last->at);
+    text_print_line(2, "It is not seen from %s on, but the output is too noisy to confirm that.",
+                    name);
+    free(name);
+}
+
 static char *fate_describe(const struct blame *blame, const struct effect *effect)
 {
     if (effect->fate == FATE_UNRESOLVED || effect->fate == FATE_NOT_MEASURED)
@@ -121,6 +136,8 @@ static void kin_print(const struct blame *blame, const struct kin *kin)
     movement_print(&part->effect);
     if (part->effect.fate == FATE_CANCELLED)
         cancellation_print(blame, lead);
+    if (part->effect.fate == FATE_UNRESOLVED)
+        vanishing_print(blame, lead);
     if (lead->keeper)
         keeper_print(blame, lead->keeper);
     if (kin->count > 1)
@@ -155,7 +172,6 @@ void blame_print_findings(const struct blame *blame, bool all)
     kin_list findings = kin_gather(blame);
     size_t shown = all || findings.count < MAX_FINDINGS ? findings.count : MAX_FINDINGS;
     putchar('\n');
-    leaders_print(blame);
     if (!findings.count)
         puts("No kernel with a reference was found to be worse than declared.");
     for (size_t i = 0; i < shown; i++)
@@ -163,5 +179,6 @@ void blame_print_findings(const struct blame *blame, bool all)
     if (shown < findings.count)
         printf("--all has %zu more such finding%s.\n", findings.count - shown,
                plural(findings.count - shown));
+    leaders_print(blame);
     free(findings.items);
 }

@@ -13,6 +13,7 @@
 #include <string.h>
 
 #define MAX_LISTED 8
+#define MOST_OF_STEP 0.95
 
 void blame_print_header(const struct blame *blame)
 {
@@ -57,9 +58,12 @@ void blame_print_basis(const struct blame *blame)
         puts(
             "There are no GPU times, so the share of the step that has no reference is not known.");
     else
-        text_print_line(0, "Of the step's GPU time, %s was measured and %s has no reference.",
+        text_print_line(0, "Of the step's GPU time, %s was measured and %s has no reference.%s",
                         figure_percent(blame->measured).text,
-                        figure_percent(blame->no_reference).text);
+                        figure_percent(blame->no_reference).text,
+                        blame->measured + blame->no_reference < MOST_OF_STEP
+                            ? " The rest is transfers, follows the output, or was not probed."
+                            : "");
 }
 
 /* A new list of lines, one for each reason. */

@@ -108,14 +108,17 @@ static void remainder_print(const struct blame *blame, size_t first)
 /* The shares are of what was resolved, so what was not must be set beside them. */
 static void unresolved_print(const struct blame *blame)
 {
-    double resolved = 0, hidden = 0;
+    double resolved = 0, hidden = 0, worst_unbounded = NAN;
     size_t unbounded = 0;
     VECTOR_EACH (layer, blame->layers)
         VECTOR_EACH (part, layer->parts) {
             bool missing = isnan(part->effect.output_error);
             resolved = hypot(resolved, fmax(part->effect.output_error, 0));
             hidden = hypot(hidden, missing ? fmax(part->effect.bound, 0) : 0);
-            unbounded += missing && isnan(part->effect.bound);
+            if (!missing || !isnan(part->effect.bound))
+                continue;
+            unbounded++;
+            worst_unbounded = fmax(worst_unbounded, part->effect.local_error);
         }
     text_print_line(
         0, "Output errors are added in quadrature, as if independent: those resolved come to %s.",
@@ -124,9 +127,10 @@ static void unresolved_print(const struct blame *blame)
         text_print_line(0, "Those that the noise hides come to less than %s.",
                         figure_real(hidden).text);
     if (unbounded)
-        text_print_line(
-            0, "Kernels and calls whose error has no bound, being not linear or not measured: %zu.",
-            unbounded);
+        text_print_line(0,
+                        "Not linear or not measured, and so left out: %zu source%s, with a local "
+                        "error of up to %s.",
+                        unbounded, plural(unbounded), figure_real(worst_unbounded).text);
 }
 
 static void reasons_print(const struct blame *blame)

@@ -1,12 +1,15 @@
 /* The table of one error's path through the later layers. */
 #include "analyzer/blame/render.h"
 
+#include "traces/layers.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #define LAYER_WIDTH 40
 #define KERNEL_WIDTH 27
+#define LINES_BY_LAYER 12
 
 static const char *echo_remark(const struct echo *echo)
 {
@@ -17,13 +20,18 @@ static const char *echo_remark(const struct echo *echo)
     return echo->state == ECHO_CLEAN ? "gone" : "in the noise";
 }
 
-/* A layer's last tensor stands for it, but the error's own layer shows where it begins. */
-static bool echo_is_telling(const struct source *source, const struct echo *echo)
+/* A layer's last tensor stands for it, and further on a block's. */
+static bool echo_is_telling(const struct blame *blame, const struct source *source,
+                            const struct echo *echo, bool by_block)
 {
-    bool is_last = echo + 1 == source->path.items + source->path.count;
-    return echo->at == source || echo->cancels || (echo->kept && echo->state == ECHO_DIRTY) ||
-           is_last ||
-           (echo[1].at->layer != echo->at->layer && (echo->own > 0 || echo->shuffled > 0));
+    if (echo->at == source || echo->cancels || (echo->kept && echo->state == ECHO_DIRTY) ||
+        echo + 1 == source->path.items + source->path.count)
+        return true;
+    const struct layer *layer = source_layer(blame, echo->at),
+                       *next = source_layer(blame, echo[1].at);
+    bool in_one_block =
+        layer_block_length(layer->name) && layers_share_block(layer->name, next->name);
+    return layer != next && !(by_block && in_one_block) && (echo->own > 0 || echo->shuffled > 0);
 }
 
 static void echo_print(const struct blame *blame, const struct source *source,
@@ -44,16 +52,17 @@ static void echo_print(const struct blame *blame, const struct source *source,
 
 static void echoes_print(const struct blame *blame, const struct source *source, bool all)
 {
-    size_t left_out = 0;
+    size_t shown = 0;
     printf("%-*s %-*s %8s %8s\n", LAYER_WIDTH, "layer", KERNEL_WIDTH, "kernel", "own", "random");
     VECTOR_EACH (echo, source->path) {
-        if (all || echo_is_telling(source, echo))
-            echo_print(blame, source, echo);
-        else
-            left_out++;
+        if (!all && !echo_is_telling(blame, source, echo, shown >= LINES_BY_LAYER))
+            continue;
+        echo_print(blame, source, echo);
+        shown++;
     }
+    size_t left_out = source->path.count - shown;
     if (left_out)
-        printf("--all shows %zu more tensor%s, inside layers or not moved.\n", left_out,
+        printf("--all shows %zu more tensor%s, inside layers and blocks, or not moved.\n", left_out,
                plural(left_out));
 }
 
@@ -73,7 +82,7 @@ void blame_print_path(const struct blame *blame, const struct source *source, bo
     }
     text_print_line(
         0,
-        "How far its own error moves each later tensor%s. It was added with a gain of %g, and "
+        "How far its own error moves each later tensor%s. It was added with a gain of %.3g, and "
         "the figures are for each unit of that, noise included.",
         source_followed(source, TRACE_SHUFFLED) ? ", beside random error of the same size" : "",
         probe->gain);

@@ -197,9 +197,12 @@ static void a_small_effect_alone_is_not_a_cancellation(UNUSED_STATE)
     launch = SOURCE("both faint", "gemm", .local_error = 0.25, .fails = true);
     PROBE(launch, .gain = 8, .moved = 0, .followed = true);
     PROBE(launch, TRACE_SHUFFLED, .gain = 8, .moved = 4.5 * NOISE, .followed = true);
+    blames_echo(launch, launch, 0, 2, 2);
+    blames_echo(launch, SOURCE("norm", "norm", .local_error = 0), 0, NOISE, 1);
     json_t *root = finish();
     assert_json(LAYER(root, "like random"), "{'verdict': 'damped', 'cancelled_by': null}");
     assert_json(LAYER(root, "both faint"), "{" UNRESOLVED "}");
+    assert_contains(blame_text(""), "It is not seen from norm on, but the output is too noisy");
 }
 
 static void a_layer_adds_its_sources_in_quadrature(UNUSED_STATE)

@@ -79,6 +79,23 @@ static void blocks_with_one_finding_are_folded(UNUSED_STATE)
     assert_contains(blame_text("--all"), "\nlayers.19.q_proj ");
 }
 
+static void a_long_path_is_shown_by_block(UNUSED_STATE)
+{
+    blames_begin();
+    uint64_t first = blames_hidden("embed");
+    for (int i = 0; i < 20; i++) {
+        const char *name = scratch_keep(string_format("h.%d.%s", i / 2, i % 2 ? "mlp" : "attn"));
+        blames_echo(first, SOURCE(name, "gemm", .local_error = 0), 0, 1, 1);
+    }
+    BLAMED(TRACE_DECODE, .reproduced = true);
+    script_end();
+    const char *text = blame_text("--layer embed");
+    assert_contains(text, "\nh.5.attn ");
+    assert_lacks(text, "\nh.6.attn ");
+    assert_contains(text, "\nh.6.mlp ");
+    assert_contains(blame_text("--layer embed --all"), "\nh.6.attn ");
+}
+
 static void names_stay_text(UNUSED_STATE)
 {
     static const char name[] = "a\x1b[2J%n\xff;$(x)_and_then_far_more_than_a_column_has_room_for";
@@ -189,13 +206,10 @@ static void every_command_shows_the_what_ifs(UNUSED_STATE)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        TEST(one_series_of_steps_is_shown),
-        TEST(bad_usage_is_refused),
-        TEST(a_trace_with_no_blame_says_why),
-        TEST(blocks_with_one_finding_are_folded),
-        TEST(names_stay_text),
-        TEST(a_cut_trace_gives_its_whole_steps),
-        TEST(records_that_make_no_sense_do_no_harm),
+        TEST(one_series_of_steps_is_shown),      TEST(bad_usage_is_refused),
+        TEST(a_trace_with_no_blame_says_why),    TEST(blocks_with_one_finding_are_folded),
+        TEST(a_long_path_is_shown_by_block),     TEST(names_stay_text),
+        TEST(a_cut_trace_gives_its_whole_steps), TEST(records_that_make_no_sense_do_no_harm),
         TEST(every_command_shows_the_what_ifs),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
