@@ -22,7 +22,7 @@ WHAT_IFS = {
     "harmless": {"layer": "*.fc1", "round_weights": "int8"},
     "harmful": {"layer": "*.decoder.layers.1", "drop": True},
 }
-BLOCKS, LEAST_RESOLVED = 4, 0.5
+BLOCKS, BLAMED_CLIPS, LEAST_RESOLVED = 4, 6, 0.5
 ATTENTION = ("q_proj", "k_proj", "v_proj", "out_proj")
 ENCODER = ["fc1", "fc2", *(f"self_attn.{name}" for name in ATTENTION)]
 # The keys and values of cross-attention are worked out once for each clip.
@@ -49,7 +49,7 @@ def runs(runner):
         command += ["bash", "-c", 'set -o pipefail; "$@" | tee -a transcripts', "-"]
         return runner.plain(name, command + transcribe(), **THREADS)
 
-    singly = transcribe("--clips", 4, "--batch", 1)
+    singly = transcribe("--clips", BLAMED_CLIPS, "--batch", 1)
     one_step = runner.config("blame: {steps: 1}")
     return {name: evaluated(name) for name in WHAT_IFS} | {
         "blamed": runner.blamed("whisper", singly, one_step, **THREADS),
@@ -95,7 +95,7 @@ def test_word_error_rates_equal_jiwers(runs, name):
 def test_blame_leaves_the_transcripts_alone(runs):
     for name in ("blamed", "bare"):
         runs[name].wait()
-    assert len(runs["bare"].text("stdout").splitlines()) == 4
+    assert len(runs["bare"].text("stdout").splitlines()) == BLAMED_CLIPS
     assert runs["blamed"].text("stdout") == runs["bare"].text("stdout"), str(runs["blamed"])
 
 
