@@ -49,6 +49,11 @@ const char *plan_add_stage(struct plan *plan, const struct op_args *args, bool i
 const char *plan_add_output(struct plan *plan, const char *name, const struct view *view,
                             size_t stage);
 
+static inline const struct view *plan_output_view(const struct plan *plan, size_t index)
+{
+    return &plan->tensors[plan->outputs[index].tensor].view;
+}
+
 /* As shape_count, but for a shape that may be too large for that. */
 double shape_size(const int64_t shape[VIEW_RANK]);
 

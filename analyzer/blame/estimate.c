@@ -162,6 +162,13 @@ bool probes_show_cancelling(const struct trace_probe *own, const struct trace_pr
                probe_excess(shuffled, noise);
 }
 
+bool probes_are_too_faint(const struct trace_probe *own, const struct trace_probe *shuffled,
+                          double noise)
+{
+    return !probe_reaches(own, FAINT, noise) && own->moved < shuffled->moved &&
+           probe_excess(shuffled, noise) < FAINT * CANCELLED_BY_FACTOR * noise;
+}
+
 enum echo_state echo_classify(double own, double shuffled, double noise_floor)
 {
     double small = shuffled / CANCELLED_BY_FACTOR, resolved = ECHO_RESOLVED * noise_floor;

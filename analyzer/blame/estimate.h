@@ -52,6 +52,10 @@ struct effect effect_estimate(double local_error, const probe_list *probes, stru
 bool probes_show_cancelling(const struct trace_probe *own, const struct trace_probe *shuffled,
                             double noise);
 
+/* The own error is in the noise, and the random one too near it for that to be shown. */
+bool probes_are_too_faint(const struct trace_probe *own, const struct trace_probe *shuffled,
+                          double noise);
+
 /* `shuffled` is NaN if no random error was followed. */
 enum echo_state echo_classify(double own, double shuffled, double noise_floor);
 

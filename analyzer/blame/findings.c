@@ -89,21 +89,6 @@ static void keeper_print(const struct blame *blame, const struct echo *keeper)
     free(name);
 }
 
-/* Random error hardly reached the output either, but the tensors on the way may tell them apart. */
-static void vanishing_print(const struct blame *blame, const struct source *source)
-{
-    const struct echo *last = NULL;
-    VECTOR_EACH (echo, source->path)
-        if (echo->cancels || echo->state == ECHO_DIRTY)
-            last = echo;
-    if (!last || !last->cancels)
-        return;
-    char *name = source_describe(blame, last->at);
-    text_print_line(2, "It is not seen from %s on, but the output is too noisy to confirm that.",
-                    name);
-    free(name);
-}
-
 static char *fate_describe(const struct blame *blame, const struct effect *effect)
 {
     if (effect->fate == FATE_UNRESOLVED || effect->fate == FATE_NOT_MEASURED)
@@ -136,8 +121,6 @@ static void kin_print(const struct blame *blame, const struct kin *kin)
     movement_print(&part->effect);
     if (part->effect.fate == FATE_CANCELLED)
         cancellation_print(blame, lead);
-    if (part->effect.fate == FATE_UNRESOLVED)
-        vanishing_print(blame, lead);
     if (lead->keeper)
         keeper_print(blame, lead->keeper);
     if (kin->count > 1)

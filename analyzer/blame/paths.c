@@ -146,6 +146,17 @@ struct effect source_estimate(const struct blame *blame, const struct source *so
     return effect;
 }
 
+/* It was last seen going into a canceller. */
+static bool path_ends_clean(const struct source *source)
+{
+    bool is_clean = false;
+    VECTOR_EACH (echo, source->path)
+        is_clean = echo->cancels || (is_clean && echo->state != ECHO_DIRTY);
+    return is_clean;
+}
+
+/* Random error may hardly reach the output either, as from one key among many. The path then tells.
+ */
 static bool source_vanishes(const struct source *source)
 {
     const struct trace_probe *shuffled = NULL, *own = NULL;
@@ -155,7 +166,9 @@ static bool source_vanishes(const struct source *source)
         if (shuffled && (*probe)->kind == TRACE_OWN_ERROR &&
             fabs((*probe)->gain) == fabs(shuffled->gain) && (!own || (*probe)->followed))
             own = *probe;
-    return own && probes_show_cancelling(own, shuffled, source_noise(source).moved);
+    double noise = source_noise(source).moved;
+    return own && (probes_show_cancelling(own, shuffled, noise) ||
+                   (probes_are_too_faint(own, shuffled, noise) && path_ends_clean(source)));
 }
 
 static void source_judge(const struct blame *blame, struct source *source)

@@ -41,11 +41,6 @@ const char *draft_op(const struct draft *draft, struct launch_list *list,
 /* Why kshim_alter cannot write it, or null. */
 const char *output_refusal(const struct view *output);
 
-static inline const struct view *plan_output_view(const struct plan *plan, size_t index)
-{
-    return &plan->tensors[plan->outputs[index].tensor].view;
-}
-
 /* Whether the view begins at one of the work's weights: a matrix, or else a vector. */
 bool draft_is_weight(const struct draft *draft, const struct view *view, bool is_matrix);
 

@@ -194,15 +194,23 @@ static void a_small_effect_alone_is_not_a_cancellation(UNUSED_STATE)
     uint64_t launch = SOURCE("like random", "gemm", .local_error = 0.25, .fails = true);
     PROBE(launch, .gain = -1, .moved = 0.05, .followed = true);
     PROBE(launch, TRACE_SHUFFLED, .gain = 1, .moved = 0.2, .followed = true);
-    launch = SOURCE("both faint", "gemm", .local_error = 0.25, .fails = true);
-    PROBE(launch, .gain = 8, .moved = 0, .followed = true);
-    PROBE(launch, TRACE_SHUFFLED, .gain = 8, .moved = 4.5 * NOISE, .followed = true);
-    blames_echo(launch, launch, 0, 2, 2);
-    blames_echo(launch, SOURCE("norm", "norm", .local_error = 0), 0, NOISE, 1);
-    json_t *root = finish();
-    assert_json(LAYER(root, "like random"), "{'verdict': 'damped', 'cancelled_by': null}");
-    assert_json(LAYER(root, "both faint"), "{" UNRESOLVED "}");
-    assert_contains(blame_text(""), "It is not seen from norm on, but the output is too noisy");
+    assert_json(LAYER(finish(), "like random"), "{'verdict': 'damped', 'cancelled_by': null}");
+}
+
+static void where_random_error_is_faint_too_the_path_decides(UNUSED_STATE)
+{
+    for (int goes_round = 0; goes_round <= 1; goes_round++) {
+        blames_begin();
+        uint64_t launch = SOURCE("faint", "gemm", .local_error = 0.25, .fails = true);
+        PROBE(launch, .gain = 8, .moved = 0, .followed = true);
+        PROBE(launch, TRACE_SHUFFLED, .gain = 8, .moved = 4.5 * NOISE, .followed = true);
+        blames_echo(launch, launch, 0, 2, 2);
+        blames_echo(launch, SOURCE("norm", "norm", .local_error = 0), 0, NOISE, 1);
+        blames_echo(launch, SOURCE("sum", "add", .local_error = 0), 0, goes_round ? 1 : 0, 1);
+        assert_json(LAYER(finish(), "faint"),
+                    goes_round ? "{" UNRESOLVED "}"
+                               : "{'verdict': 'cancelled', 'cancelled_by': 'norm'}");
+    }
 }
 
 static void a_layer_adds_its_sources_in_quadrature(UNUSED_STATE)
@@ -321,6 +329,7 @@ int main(void)
         TEST(an_error_that_a_later_step_reads_is_carried),
         TEST(a_canceller_may_have_no_reference),
         TEST(a_small_effect_alone_is_not_a_cancellation),
+        TEST(where_random_error_is_faint_too_the_path_decides),
         TEST(a_layer_adds_its_sources_in_quadrature),
         TEST(steps_give_a_median_and_a_spread),
         TEST(times_come_from_steps_that_were_left_alone),
