@@ -9,8 +9,6 @@
 #include <string.h>
 #include <strings.h>
 
-#define TAIL_BYTES 200
-
 static const char *text_normalize(struct comparison *comparison, const char *text)
 {
     char *normal = words_normalize(text, comparison->metric->normalizations);
@@ -28,12 +26,21 @@ static bool repeat_refuse(const struct comparison *comparison, const char *id, c
     return false;
 }
 
+static bool value_refuse(const struct metric *metric, const char *value, const char *origin,
+                         const char *reason)
+{
+    command_say("%s gives \"%.80s\" for %s: %s", origin, value, metric->name, reason);
+    return false;
+}
+
 static bool pairs_make(struct comparison *comparison, const struct items *items, const char *origin)
 {
     bool named = true;
     VECTOR_EACH (item, items->all)
         named &= item->id != NULL;
     VECTOR_EACH (item, items->all) {
+        if (item->flaw)
+            return value_refuse(comparison->metric, item->value, origin, item->flaw);
         if (named &&
             index_add(&comparison->ids, item->id, strlen(item->id)) < comparison->pairs.count)
             return repeat_refuse(comparison, item->id, origin);
@@ -119,25 +126,41 @@ static bool score_parse(double *score, const char *text)
         *score /= 100;
         end++;
     }
-    return !end[strspn(end, " \t")];
+    return !end[strspn(end, " \t.,;")];
+}
+
+/* Either mistake makes a limit 100 times too wide or too narrow. */
+static const char *baseline_flaw(const struct metric *metric, const char *text, double score)
+{
+    bool percent = strchr(text, '%');
+    if (!isfinite(score))
+        return "expected a finite number";
+    if (percent && metric->in_points)
+        return "that is a percentage, so write the limit with % too";
+    if (!percent && score > 1 && metric->in_percent)
+        return "that is above 1 and has no %, so write the limit without % too";
+    return NULL;
 }
 
 /* A trial that gives NaN has failed. A baseline that does leaves nothing to compare with. */
 static bool pair_take(struct comparison *comparison, struct pair *pair, enum side side,
-                      const char *value, const char *origin)
+                      const struct item *item, const char *origin)
 {
+    const struct metric *metric = comparison->metric;
+    const char *value = item->value, *flaw = item->flaw;
+    if (flaw)
+        return value_refuse(metric, value, origin, flaw);
     if (pair->reference) {
         const char *said = pair->transcripts[side] = text_normalize(comparison, value);
         pair->values[side] =
-            (double)edits_count(pair->reference, said, comparison->metric->by_character).errors;
+            (double)edits_count(pair->reference, said, metric->by_character).errors;
         return true;
     }
-    if (score_parse(&pair->values[side], value) &&
-        (side == SIDE_TRIAL || isfinite(pair->values[side])))
-        return true;
-    command_say("%s gives \"%.80s\" for %s: expected a finite number", origin, value,
-                comparison->metric->name);
-    return false;
+    if (!score_parse(&pair->values[side], value))
+        flaw = "expected a number";
+    else if (side == SIDE_BASELINE)
+        flaw = baseline_flaw(metric, value, pair->values[side]);
+    return !flaw || value_refuse(metric, value, origin, flaw);
 }
 
 static const char *pairs_origin(const struct comparison *comparison)
@@ -155,8 +178,7 @@ static bool items_take_in_order(struct comparison *comparison, enum side side,
         return false;
     }
     for (size_t i = 0; i < count; i++)
-        if (!pair_take(comparison, &comparison->pairs.items[i], side, items->all.items[i].value,
-                       origin))
+        if (!pair_take(comparison, &comparison->pairs.items[i], side, &items->all.items[i], origin))
             return false;
     return true;
 }
@@ -174,7 +196,7 @@ static bool item_take_by_id(struct comparison *comparison, enum side side, const
     if (seen[number])
         return repeat_refuse(comparison, id, origin);
     seen[number] = true;
-    return pair_take(comparison, &comparison->pairs.items[number], side, item->value, origin);
+    return pair_take(comparison, &comparison->pairs.items[number], side, item, origin);
 }
 
 static bool items_take_by_id(struct comparison *comparison, enum side side,
@@ -195,18 +217,24 @@ static bool items_take_by_id(struct comparison *comparison, enum side side,
 
 static bool absence_explain(const struct metric *metric, const char *text, const char *origin)
 {
-    size_t size = strlen(text);
-    while (size && text[size - 1] == '\n')
-        size--;
-    size_t start = size;
-    while (start && text[start - 1] != '\n' && size - start < TAIL_BYTES)
-        start--;
-    if (size)
-        command_say("%s has no result for %s (line %zu); it ends with: %.*s", origin, metric->name,
-                    metric->line, (int)(size - start), text + start);
+    char *tail = text_tail(text);
+    if (*tail)
+        command_say("%s has no result for %s (line %zu); it ends with: %s", origin, metric->name,
+                    metric->line, tail);
     else
         command_say("%s is empty, and so has no result for %s (line %zu)", origin, metric->name,
                     metric->line);
+    free(tail);
+    return false;
+}
+
+/* No trial could do worse than a baseline that says nothing, and so any would pass. */
+static bool baseline_has_words(const struct comparison *comparison, const char *origin)
+{
+    VECTOR_EACH (pair, comparison->pairs)
+        if (!pair->reference || *pair->transcripts[SIDE_BASELINE])
+            return true;
+    command_say("every transcript in %s is empty", origin);
     return false;
 }
 
@@ -214,13 +242,14 @@ static bool items_take(struct comparison *comparison, enum side side, struct ite
                        const char *origin)
 {
     if (!comparison->metric->per_item) {
-        items->all.items[0] = (struct item){NULL, items->all.items[items->all.count - 1].value};
+        items->all.items[0] = items->all.items[items->all.count - 1];
         items->all.count = 1;
     }
     if (!comparison->pairs.count && !pairs_make(comparison, items, origin))
         return false;
     bool by_id = comparison->ids.keys.count && items->all.items[0].id;
-    return (by_id ? items_take_by_id : items_take_in_order)(comparison, side, items, origin);
+    return (by_id ? items_take_by_id : items_take_in_order)(comparison, side, items, origin) &&
+           baseline_has_words(comparison, origin);
 }
 
 bool comparison_take(struct comparison *comparison, enum side side, const byte_list *output)

@@ -110,8 +110,9 @@ bool crew_start(struct crew *crew, enum role role, const string_list *command,
 }
 
 /* Returns whether there was anything. */
-static bool pipe_read(struct member *member, enum role role, enum stream_kind stream)
+static bool pipe_read(struct crew *crew, enum role role, enum stream_kind stream)
 {
+    struct member *member = &crew->members[role];
     char bytes[PIPE_BYTES];
     int *end = &member->pipes[stream];
     ssize_t size = *end < 0 ? -1 : read(*end, bytes, sizeof bytes);
@@ -119,8 +120,10 @@ static bool pipe_read(struct member *member, enum role role, enum stream_kind st
         pipe_close(end);
     if (size <= 0)
         return false;
-    if (role == ROLE_SERVER || (role == ROLE_COMMAND && stream == STREAM_ERROR))
+    if (role == ROLE_SERVER || (role == ROLE_COMMAND && stream == STREAM_ERROR)) {
         fwrite(bytes, 1, (size_t)size, stderr);
+        crew->mid_line = bytes[size - 1] != '\n';
+    }
     for (ssize_t i = 0; member->kept && i < size; i++)
         *VECTOR_PUSH(member->printed[stream]) = bytes[i];
     return true;
@@ -131,8 +134,15 @@ static bool pipes_read(struct crew *crew)
     bool any = false;
     for (enum role role = 0; role < ROLES; role++)
         for (enum stream_kind stream = 0; stream < STREAMS; stream++)
-            any |= pipe_read(&crew->members[role], role, stream);
+            any |= pipe_read(crew, role, stream);
     return any;
+}
+
+void crew_end_line(struct crew *crew)
+{
+    if (crew->mid_line)
+        fputc('\n', stderr);
+    crew->mid_line = false;
 }
 
 static void children_reap(struct crew *crew)
@@ -191,10 +201,10 @@ void crew_watch(struct crew *crew, double until)
         files[i] = (struct pollfd){.fd = crew->members[(i - 1) / STREAMS].pipes[(i - 1) % STREAMS],
                                    .events = POLLIN};
     poll(files, COUNT(files), (int)ceil(1000 * fmin(fmax(until - time_now(), 0), LONGEST_WAIT)));
-    pipes_read(crew);
     for (struct signalfd_siginfo info; read(crew->signal_file, &info, sizeof info) > 0;)
         signal_take(crew, &info);
     children_reap(crew);
+    pipes_read(crew); /* the last words of one that has just ended */
 }
 
 static bool members_are_running(const struct crew *crew)
@@ -228,6 +238,7 @@ void crew_close(struct crew *crew, double grace)
     for (double until = time_now() + grace; pipes_read(crew) && time_now() < until;)
         continue;
     crew_watch(crew, 0);
+    crew_end_line(crew);
     for (enum role role = 0; role < ROLES; role++)
         for (enum stream_kind stream = 0; stream < STREAMS; stream++)
             pipe_close(&crew->members[role].pipes[stream]);

@@ -28,6 +28,7 @@ struct crew {
     struct child signals; /* its `signal` is the one that told kshim to stop, or 0 */
     int signal_file;
     bool impatient;        /* Ctrl-C came after that */
+    bool mid_line;         /* what was last shown had no newline */
     number_list strangers; /* children that kshim was started with */
     struct member members[ROLES];
 };
@@ -41,6 +42,9 @@ void crew_free(struct crew *crew);
 /* `variables` has names and values by turns, and ends with a null. Says why if it fails. */
 bool crew_start(struct crew *crew, enum role role, const string_list *command,
                 const char *const *variables);
+
+/* Ends a line that a process left open on standard error, so that a message may follow. */
+void crew_end_line(struct crew *crew);
 
 /* Returns when a process has ended or printed, a signal has come, or the time has. */
 void crew_watch(struct crew *crew, double until);

@@ -52,7 +52,7 @@ static char *change_describe(const struct decision *decision, char *text)
         text = string_append(text, ": %s by %s %s", worse->estimate > 0 ? "worse" : "better",
                              figure_change(decision, fabs(worse->estimate)).text,
                              decision->relative ? "relative" : "absolute");
-    if (isinf(worse->high))
+    if (count == 1 && metric->per_item && isinf(worse->high))
         return string_append(text, ", but one item gives no bound (see `confidence`)");
     if (!metric->per_item || metric->confidence == 0.5)
         return text;

@@ -8,6 +8,7 @@
 struct item {
     const char *id; /* null if only its place tells it from the others */
     const char *value;
+    const char *flaw; /* why the value cannot be used, or null */
 };
 
 /* Starts out zeroed. */
@@ -23,6 +24,9 @@ char *bytes_to_text(const byte_list *bytes);
 
 /* Sets errno if it fails. Free the items either way. */
 bool bytes_read_file(byte_list *bytes, const char *path);
+
+/* The end of the last line that is not empty, for a message. A new string. */
+char *text_tail(const char *text);
 
 /* Takes a text from bytes_to_text. Says why if it fails, and calls the text `origin`. */
 bool items_find(struct items *items, const struct locator *locator, const char *text,

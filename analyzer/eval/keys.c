@@ -1,10 +1,13 @@
 #include "analyzer/eval/keys.h"
 
+#include "analyzer/command.h"
+
+#include <ctype.h>
 #include <jansson.h>
 #include <string.h>
 #include <sys/param.h>
 
-#define PARSE_FLAGS (JSON_DISABLE_EOF_CHECK | JSON_ALLOW_NUL)
+#define ESCAPED_NULL "\\u0000"
 
 /* A value, with the part of the key that is left to follow from it. */
 struct visit {
@@ -16,17 +19,22 @@ struct visit {
 
 typedef VECTOR(struct visit) visit_list;
 
-static size_t nonfinite_length(const char *text)
+size_t nonfinite_length(const char *text)
 {
-    static const char *const words[] = {"NaN", "Infinity", "-Infinity"};
-    for (size_t i = 0; i < COUNT(words); i++)
-        if (*text == *words[i] && strncmp(text, words[i], strlen(words[i])) == 0)
-            return strlen(words[i]);
+    static const char *const words[] = {"NaN", "nan", "Infinity", "Inf", "inf"};
+    const char *word = text + (*text == '-');
+    for (size_t i = 0; i < COUNT(words); i++) {
+        size_t length = strlen(words[i]);
+        if (*word == *words[i] && strncmp(word, words[i], length) == 0 &&
+            !isalnum((uint8_t)word[length]))
+            return (size_t)(word - text) + length;
+    }
     return 0;
 }
 
-/* Python prints these bare, which is not JSON. To pass over such a line would hide a failure. */
-static char *nonfinite_quote(const char *text)
+/* Python and printf write NaN bare, and a repaired byte is \xNN. Neither is JSON. Nulls are
+ * dropped, as they are from any other text. */
+static char *json_mend(const char *text)
 {
     char *result = memory_zeroed(2 * strlen(text) + 1, 1), *out = result;
     for (bool in_string = false; *text;) {
@@ -36,7 +44,13 @@ static char *nonfinite_quote(const char *text)
             text += length;
             continue;
         }
-        if (in_string && *text == '\\' && (text[1] == '"' || text[1] == '\\'))
+        if (in_string && strncmp(text, ESCAPED_NULL, strlen(ESCAPED_NULL)) == 0) {
+            text += strlen(ESCAPED_NULL);
+            continue;
+        }
+        if (in_string && *text == '\\' && text[1] == 'x')
+            *out++ = '\\';
+        else if (in_string && *text == '\\' && (text[1] == '"' || text[1] == '\\'))
             *out++ = *text++;
         else
             in_string = *text != '\n' && in_string != (*text == '"');
@@ -103,44 +117,89 @@ static const char *id_find(struct items *items, const struct visit *visit, const
     const char *id = NULL;
     visit_list visits = path_follow(visit->record, key);
     VECTOR_EACH (found, visits)
-        if (!*found->path)
+        if (!*found->path && !json_is_null(found->value))
             id = value_intern(items, found->value);
     free(visits.items);
     return id;
 }
 
-static void root_search(struct items *items, const struct locator *locator, json_t *root)
+/* With no ids, to pass over an element that lacks the key would pair the rest wrongly. */
+static bool root_search(struct items *items, const struct locator *locator, json_t *root,
+                        const char *origin)
 {
+    size_t elements = 0, found = 0;
     visit_list visits = path_follow(root, locator->key);
     VECTOR_EACH (visit, visits) {
+        elements += visit->value == visit->record && !visit->name && !strchr(visit->path, '*');
         if (*visit->path)
             continue;
-        struct item item = {id_find(items, visit, locator->id), value_intern(items, visit->value)};
+        bool usable =
+            locator->numeric || json_is_string(visit->value) || json_is_number(visit->value);
+        struct item item = {id_find(items, visit, locator->id), value_intern(items, visit->value),
+                            usable ? NULL : "expected a JSON string"};
         *VECTOR_PUSH(items->all) = item;
+        found++;
     }
     free(visits.items);
+    bool whole = locator->id || !found || found >= elements;
+    if (!whole)
+        command_say("%s has \"%s\" for only %zu of %zu elements", origin, locator->key, found,
+                    elements);
+    return whole;
 }
 
-/* Moves past it, if it is JSON. Integers stay whole, for ids, unless one is too large for that. */
-static json_t *root_parse(const char **at, const char *end)
+/* Integers stay whole, for ids, unless one is too large for that. */
+static json_t *root_parse(const char *at, const char *end, json_error_t *error)
 {
-    json_error_t error;
-    size_t size = MIN((size_t)(end - *at), INT_MAX);
-    json_t *root = json_loadb(*at, size, PARSE_FLAGS, &error);
-    if (!root && json_error_code(&error) == json_error_numeric_overflow)
-        root = json_loadb(*at, size, PARSE_FLAGS | JSON_DECODE_INT_AS_REAL, &error);
-    *at += root ? error.position : 0;
+    size_t size = MIN((size_t)(end - at), INT_MAX);
+    json_t *root = json_loadb(at, size, JSON_DISABLE_EOF_CHECK, error);
+    if (!root && json_error_code(error) == json_error_numeric_overflow)
+        root = json_loadb(at, size, JSON_DISABLE_EOF_CHECK | JSON_DECODE_INT_AS_REAL, error);
     return root;
 }
 
-void keys_find(struct items *items, const struct locator *locator, const char *given)
+/* Whether any name in the key stands there in quotes. */
+static bool key_is_named(const char *key, const char *start, const char *end)
 {
-    char *text = nonfinite_quote(given), *end = text + strlen(text);
-    for (const char *at = text; at < end; at = strchrnul(at, '\n') + 1) {
-        json_t *root = *at == '{' || *at == '[' ? root_parse(&at, end) : NULL;
-        if (root)
-            root_search(items, locator, root);
+    bool named = false;
+    while (*key && !named) {
+        int length = (int)strcspn(key, ".");
+        char *quoted = string_format("\"%.*s\"", length, key);
+        named = memmem(start, (size_t)(end - start), quoted, strlen(quoted));
+        free(quoted);
+        key += length + (key[length] != 0);
+    }
+    return named;
+}
+
+/* Unlike "[1/2] loading". */
+static bool text_opens_json(const char *text)
+{
+    text += strspn(text, "[ \t\n");
+    return *text == '{' && text[1 + strspn(text + 1, " \t\n")] == '"';
+}
+
+bool keys_find(struct items *items, const struct locator *locator, const char *given,
+               const char *origin)
+{
+    char *text = json_mend(given), *end = text + strlen(text);
+    bool sound = true;
+    for (const char *at = text; sound && at < end;) {
+        json_error_t error = {0};
+        json_t *root = *at == '{' || *at == '[' ? root_parse(at, end, &error) : NULL;
+        if (root) {
+            sound = root_search(items, locator, root, origin);
+            at += error.position;
+        } else if (error.position && text_opens_json(at) &&
+                   key_is_named(locator->key, at, strchrnul(at + error.position, '\n'))) {
+            command_say("%s has broken JSON (%s) that begins: %.*s", origin, error.text,
+                        (int)MIN(strcspn(at, "\n"), 80), at);
+            sound = false;
+        }
+        if (!root || *at != '{')
+            at = strchrnul(at, '\n') + 1;
         json_decref(root);
     }
     free(text);
+    return sound;
 }

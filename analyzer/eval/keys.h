@@ -4,6 +4,11 @@
 
 #include "analyzer/eval/items.h"
 
-void keys_find(struct items *items, const struct locator *locator, const char *text);
+/* As items_find. */
+bool keys_find(struct items *items, const struct locator *locator, const char *text,
+               const char *origin);
+
+/* Of the word for NaN or Inf that the text begins with, or 0. */
+size_t nonfinite_length(const char *text);
 
 #endif

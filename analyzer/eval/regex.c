@@ -95,5 +95,6 @@ enum search_result regex_next(struct regex *regex, const char *text, size_t size
     if (regex_has_id(regex))
         match->id = group_find(regex, regex->id, text, &match->id_size);
     *offset = pcre2_get_ovector_pointer(regex->groups)[1];
+    match->open_ended = match->value + match->value_size == text + *offset;
     return SEARCH_FOUND;
 }

@@ -9,6 +9,7 @@ struct regex;
 struct match {
     const char *value, *id; /* null if the pattern has no such group */
     size_t value_size, id_size;
+    bool open_ended; /* nothing that follows the value was matched */
 };
 
 /* Null for a null node, and after noting a mistake. */

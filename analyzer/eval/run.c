@@ -60,6 +60,17 @@ static void ending_explain(const struct run *run, enum role role, const char *wh
                     WEXITSTATUS(status), when);
 }
 
+/* It is not shown as it comes, and may be all that tells what went wrong. */
+static void output_recall(const struct run *run)
+{
+    char *text = bytes_to_text(&run->crew.members[ROLE_COMMAND].printed[STREAM_OUT]);
+    char *tail = text_tail(text);
+    if (*tail)
+        command_say("the %s's output ends with: %s", side_name(run->side), tail);
+    free(tail);
+    free(text);
+}
+
 static struct figure figure_seconds(double seconds)
 {
     return figure_duration((uint64_t)(seconds * 1e9));
@@ -135,6 +146,7 @@ static bool server_start(struct run *run)
     }
     if (run->crew.signals.signal)
         return false;
+    crew_end_line(&run->crew);
     if (member->running)
         command_say("the %s's server was not ready after %s", side_name(run->side),
                     figure_seconds(server->timeout).text);
@@ -153,6 +165,7 @@ static bool command_complete(struct run *run, bool served)
         run_idle(run, TRACE_WAIT);
     if (run->crew.signals.signal)
         return false;
+    crew_end_line(&run->crew);
     if (members[ROLE_SERVER].status)
         ending_explain(run, ROLE_SERVER, " while it was in use");
     else if (members[ROLE_COMMAND].running)
@@ -160,6 +173,8 @@ static bool command_complete(struct run *run, bool served)
                     figure_seconds(run->task->timeout).text);
     else if (!succeeded)
         ending_explain(run, ROLE_COMMAND, "");
+    if (!succeeded)
+        output_recall(run);
     return succeeded && !members[ROLE_SERVER].status;
 }
 

@@ -72,24 +72,28 @@ static void keys_exclude(struct document *document, const yaml_node_t *map, cons
 
 /* Returns what follows the number, or null. Where the amount is a share, "1" was likely meant as
  * 1%, and would let everything pass. */
-static const char *amount_scan(const char *text, bool is_share, double *amount)
+static const char *amount_scan(struct metric *metric, const char *text, bool relative,
+                               double *amount)
 {
     const char *end = number_scan(text, amount);
     if (!end)
         return NULL;
     end += strspn(end, " ");
+    bool points = *end != '%' && *amount >= 1;
+    metric->in_points |= !relative && points;
+    metric->in_percent |= !relative && *end == '%';
     if (*end != '%')
-        return is_share && *amount >= 1 ? NULL : end;
+        return points && (relative || metric->references) ? NULL : end;
     *amount /= 100;
     return end + 1 + strspn(end + 1, " ");
 }
 
-static double level_read(const struct metric *metric, struct document *document,
-                         const yaml_node_t *node, double fallback)
+static double level_read(struct metric *metric, struct document *document, const yaml_node_t *node,
+                         double fallback)
 {
     const char *text = node_text(document, node);
     double level = fallback;
-    const char *rest = text ? amount_scan(text, metric->references, &level) : "";
+    const char *rest = text ? amount_scan(metric, text, false, &level) : "";
     if (!rest || *rest)
         document_fail(document, node, "expected a value such as 8%% or 0.08, but found \"%.60s\"",
                       text);
@@ -104,8 +108,7 @@ static void max_worse_read(struct metric *metric, struct document *document,
     if (!text)
         return;
     metric->relative = strstr(text, "relative");
-    const char *rest =
-        amount_scan(text, metric->relative || metric->references, &metric->max_worse);
+    const char *rest = amount_scan(metric, text, metric->relative, &metric->max_worse);
     if (!rest || strcmp(rest, metric->relative ? "relative" : "absolute") != 0 ||
         metric->max_worse < 0)
         document_fail(document, node,
@@ -121,6 +124,8 @@ static void limits_read(struct metric *metric, struct document *document, const 
     metric->at_most = level_read(metric, document, map_find(document, map, "at_most"), INFINITY);
     if (isinf(metric->max_worse) && isinf(metric->at_least) && isinf(metric->at_most))
         document_fail(document, map, "expected a limit: max_worse, at_least or at_most");
+    if (metric->at_least > metric->at_most)
+        document_fail(document, map, "expected at_least to be no more than at_most");
     const yaml_node_t *node = map_find(document, map, "confidence");
     metric->confidence = node_share(document, node, USUAL_CONFIDENCE);
     if (metric->confidence < 0.5 || metric->confidence >= 1)
@@ -171,7 +176,8 @@ static void error_rate_read(struct metric *metric, struct document *document,
 
 static void score_read(struct metric *metric, struct document *document, const yaml_node_t *map)
 {
-    const struct locator *locator = &metric->locator;
+    struct locator *locator = &metric->locator;
+    locator->numeric = true;
     if (!locator->pattern && !locator->key)
         document_fail(document, map, "expected one of pattern, key, wer and cer");
     metric->name =

@@ -21,7 +21,7 @@ enum stream_kind {
 struct locator {
     struct regex *pattern;
     const char *key, *id;
-    bool lines_have_ids;
+    bool lines_have_ids, numeric;
 };
 
 struct metric {
@@ -40,6 +40,7 @@ struct metric {
     bool relative;
     double at_least, at_most; /* likewise */
     double confidence;
+    bool in_percent, in_points; /* one that is not relative reads like 70%, or like 70 */
 };
 
 struct server {

@@ -5,6 +5,8 @@
 
 #define ACCURACY "pattern: 'acc=(\\S+)', better: higher, "
 #define SCORES "pattern: '^(?<id>\\w+) (.*)', better: higher, max_worse: 0.1 absolute"
+#define DIGITS "pattern: 'n\\D+?([\\d.]+)', better: lower, max_worse: 1% relative"
+#define KEY "key: a, better: lower, max_worse: 1% relative"
 #define WER "wer: refs.txt, max_worse: 1% absolute"
 
 static struct outcome compare_with(const char *options, const char *metric, const char *baseline,
@@ -70,6 +72,34 @@ static void json_is_found_among_other_output(UNUSED_STATE)
                 "{'baseline': 1.0, 'trial': null, 'verdict': 'fail'}");
 }
 
+static void a_number_is_taken_whole_or_not_at_all(UNUSED_STATE)
+{
+    static const char *const cut[] = {"n=1.2e+09", "n=1,234.5", "n=0,85", "n=-3"};
+    for (size_t i = 0; i < COUNT(cut); i++)
+        assert_bad_input(compare(DIGITS, "n=5", cut[i]), "only a part of the number");
+    assert_bad_input(compare("pattern: '(\\d+)%', better: lower, at_most: 9", "5%", "85.5%"),
+                     "only a part of the number");
+    assert_json(measure(DIGITS, "n=1e9 n=5.5.", "n-4.5,7"), "{'baseline': 5.5, 'trial': 4.5}");
+    assert_json(measure("pattern: '^(\\d+),', better: lower, at_most: 9", "5,1", "6,100"),
+                "{'trial': 6.0}");
+}
+
+static void an_earlier_result_does_not_hide_a_bad_last_one(UNUSED_STATE)
+{
+    assert_int_equal(compare(DIGITS, "n=5", "n=5\nn=-nan").status, 1);
+    assert_int_equal(compare(DIGITS, "n=5", "n=inf\nn=5\ninfo").status, 0);
+    assert_int_equal(compare(KEY, "{\"a\": 1}", "{\"a\": 1}\n{\"a\": -nan}").status, 1);
+    assert_int_equal(compare(KEY, "{\"a\": 1}", "{\"a\": 1}{\"a\": 2, \"s\": \"\xff\"}").status, 1);
+    assert_int_equal(compare(KEY, "{\"a\": 1}", "{\"a\": 1}\n[x] \"a\"\n{\"b\": ").status, 0);
+    assert_bad_input(compare(KEY, "{\"a\": 1}", "{\"a\": 1}\n{\"a\": 2, "), "broken JSON");
+}
+
+static void limits_and_results_agree_on_percent(UNUSED_STATE)
+{
+    assert_bad_input(compare(ACCURACY "at_least: 70%", "acc=85", "acc=5"), "without % too");
+    assert_bad_input(compare(ACCURACY "max_worse: 1 absolute", "acc=85%", "acc=5%"), "with % too");
+}
+
 static void items_are_paired_by_id_or_by_place(UNUSED_STATE)
 {
     const char *by_id = "{'items': [{'id': '7', 'baseline': 1.0, 'trial': 3.0}, {'trial': 4.0}]}";
@@ -119,6 +149,10 @@ static void references_may_be_json(UNUSED_STATE)
     const char *said = "{\"f\": \"z\", \"t\": \"c\"}\n{\"f\": \"x y\", \"t\": \"a b\"}\n";
     assert_json(measure("wer: r.jsonl, key: t, id: f, at_most: 25%", said, said),
                 "{'trial': 0.25, 'verdict': 'pass'}");
+    const char *metric = "wer: r.jsonl, key: t, at_most: 25%";
+    assert_json(measure(metric, said, "{\"t\": \"a\\u0000 b\"}\n{\"t\": \"c d\"}"),
+                "{'trial': 0.0}");
+    assert_bad_input(compare(metric, said, "{\"t\": null}\n{\"t\": \"c\"}"), "a JSON string");
 }
 
 static void transcripts_stay_text(UNUSED_STATE)
@@ -160,7 +194,11 @@ static void missing_and_mismatched_results_are_errors(UNUSED_STATE)
     assert_bad_input(compare(SCORES, "a 1\nb 1", "a 1\na 1"), "\"a\" twice");
     assert_bad_input(compare("key: v, id: n, better: lower, at_most: 1", "{\"v\": 1}", ""),
                      "no \"n\"");
+    assert_bad_input(compare("key: '*.v', better: lower, at_most: 1", "[{\"v\": 1}, {}]", ""),
+                     "only 1 of 2 elements");
     assert_bad_input(compare(WER, "", ""), "cannot read the references");
+    text_write("refs.txt", "a yes\nb no\n");
+    assert_bad_input(compare(WER, "a\nb\n", "a\nb\n"), "every transcript in the baseline's");
     text_write("refs.txt", "The cat\nThe dog\n");
     assert_bad_input(compare(WER, "", ""), "line_ids: false");
     text_write("refs.txt", "a caf\xe9\n");
@@ -177,6 +215,7 @@ static void mistakes_name_their_line(UNUSED_STATE)
         {ACCURACY "max_worse: -1 absolute", "a limit such as"},
         {"wer: r, max_worse: 1 absolute", "a limit such as"},
         {"wer: r, at_most: 8", "a value such as"},
+        {ACCURACY "at_least: 2, at_most: 1", "at_least to be no more"},
         {ACCURACY "name: x", "a limit: max_worse"},
         {ACCURACY "at_least: 1, max_worse: ", "a value for"},
         {ACCURACY "at_least: 1, confidence: 90%", "per-item results"},
@@ -214,6 +253,9 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TEST(limits_have_a_direction_and_a_kind),
         TEST(json_is_found_among_other_output),
+        TEST(a_number_is_taken_whole_or_not_at_all),
+        TEST(an_earlier_result_does_not_hide_a_bad_last_one),
+        TEST(limits_and_results_agree_on_percent),
         TEST(items_are_paired_by_id_or_by_place),
         TEST(the_bound_gives_three_verdicts),
         TEST(the_error_rate_is_the_corpuss),

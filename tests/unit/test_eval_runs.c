@@ -91,9 +91,10 @@ static void with_no_what_if_there_is_no_shim(UNUSED_STATE)
 
 static void a_run_that_fails_is_an_error(UNUSED_STATE)
 {
-    files_write("eval: {" METRIC "}", "echo n=1; echo broken >&2; exit 1");
+    files_write("eval: {" METRIC "}", "echo n=1; printf broken >&2; exit 1");
     assert_bad_input(shell(EVAL "--baseline 'sh job' touch ran"),
-                     "broken\nkshim: the baseline exited with status 1\n");
+                     "broken\nkshim: the baseline exited with status 1\n"
+                     "kshim: the baseline's output ends with: n=1\n");
     assert_int_equal(access("ran", F_OK), -1);
     assert_bad_input(shell(EVAL "--baseline 'echo n=1' sh -c 'echo n=1; kill -9 $$'"),
                      "the trial was killed by signal 9");
