@@ -65,7 +65,7 @@ target_compile_definitions(
   NM="${CMAKE_NM}" READELF="${CMAKE_READELF}")
 
 foreach(group arguments blame capture checkpoints children cublas graphs handles loader memory names
-              nvtx
+              eval nvtx
               passes processes reruns rules settings state steps symbols threads twins versions
               waiting what_ifs)
   add_executable(host_${group} test_${group}.c)
@@ -74,6 +74,8 @@ foreach(group arguments blame capture checkpoints children cublas graphs handles
   add_test(NAME host_${group} COMMAND host_${group})
 endforeach()
 
+add_dependencies(host_eval kshim)
+target_compile_definitions(host_eval PRIVATE KSHIM_PROGRAM="$<TARGET_FILE:kshim>")
 target_link_libraries(host_blame PRIVATE m)
 target_link_libraries(host_what_ifs PRIVATE m)
 
