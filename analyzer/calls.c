@@ -9,11 +9,13 @@ static int call_compare(const void *left, const void *right)
     return a->step != b->step ? COMPARE(a->step, b->step) : COMPARE(a->launch, b->launch);
 }
 
-/* A step that was examined only for its cold and hot times was not due any check. */
+/* A step that was examined only for its cold and hot times was not due any check. Nor was one that
+ * was paused only for blame or a what-if. */
 static bool step_was_due(const struct recording *recording, const struct step *step)
 {
     return step->checked || step->attempted ||
-           (step->record.examined && recording->process.shadow && !step->sampled);
+           (step->record.examined && recording->process.shadow && !step->sampled &&
+            !recording->process.blame && !recording->what_ifs.count);
 }
 
 static void recording_list_due(struct recording *recording)

@@ -48,8 +48,8 @@ static void saving_read(struct saving *saving, struct document *document, const 
         return;
     saving->folder = node_path(document, map_require(document, map, "folder"));
     saving->selection = selection_read(document, map);
-    bool chooses = saving->selection.kernels.count || saving->selection.layers.count;
-    saving->failing = node_switch(document, map_find(document, map, "failing"), !chooses);
+    saving->failing = node_switch(document, map_find(document, map, "failing"),
+                                  selection_is_empty(&saving->selection));
     const yaml_node_t *limit = map_find(document, map, "limit");
     if ((saving->limit = node_number(document, limit, 8)) < 1)
         document_fail(document, limit, "expected a limit of 1 or more");

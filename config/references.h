@@ -32,6 +32,11 @@ struct reference {
     double tolerance;
 };
 
+static inline bool selection_is_empty(const struct selection *selection)
+{
+    return !selection->kernels.count && !selection->layers.count;
+}
+
 struct selection selection_read(struct document *document, const yaml_node_t *map);
 
 /* `layer` may be null, and `captures` too. */

@@ -74,6 +74,15 @@ PORTABLE struct quantized q6_k_load(uint64_t block, int at)
     return one;
 }
 
+/* Where the levels begin in a block that has a signed byte for each; 0 for any other type. */
+PORTABLE int byte_levels_offset(uint32_t type)
+{
+    return type == ELEMENT_Q8_0                                ? 2
+           : type == ELEMENT_Q8_1                              ? 4
+           : type == ELEMENT_MMQ_D4 || type == ELEMENT_MMQ_DS4 ? 16
+                                                               : 0;
+}
+
 /* `at` is the element's place in its block. */
 PORTABLE struct quantized quantized_load(uint32_t type, uint64_t block, int at)
 {
@@ -88,8 +97,7 @@ PORTABLE struct quantized quantized_load(uint32_t type, uint64_t block, int at)
         one.level = ELEMENT_AT(const uint8_t, block + 2 + at % 16) >> at / 16 * 4 & 15;
         one.offset = 8 * one.step;
     } else {
-        int header = type == ELEMENT_Q8_0 ? 2 : type == ELEMENT_Q8_1 ? 4 : 16;
-        one.level = (int)ELEMENT_AT(const int8_t, block + header + at);
+        one.level = (int)ELEMENT_AT(const int8_t, block + byte_levels_offset(type) + at);
     }
     return one;
 }

@@ -3,6 +3,7 @@
 #ifndef KSHIM_KERNELS_PROBE_H
 #define KSHIM_KERNELS_PROBE_H
 
+#include "kernels/element.h"
 #include "kernels/view.h"
 
 #define PROBE_THREADS 256
@@ -29,7 +30,13 @@ enum injection {
     INJECT_FLIPS,    /* flips the last bit of a tenth of the elements */
 };
 
-/* kshim_inject: changes the finite elements of a float tensor, and leaves them finite. */
+/* Integers may be indices. */
+PORTABLE bool type_takes_injection(uint32_t type)
+{
+    return type_is_float(type) || byte_levels_offset(type);
+}
+
+/* kshim_inject: changes the finite elements of a tensor of such a type, and leaves them finite. */
 struct inject_args {
     struct view view;
     uint64_t errors, seed;

@@ -38,15 +38,44 @@ PORTABLE double inject_flip(uint32_t type, double value)
     return value == 0 ? value : copysign((units + (fmod(units, 2.0) != 0 ? -1 : 1)) * ulp, value);
 }
 
+PORTABLE bool inject_flips(const struct inject_args *args, int64_t at)
+{
+    return seeded_bits(args->seed, at) % PROBE_FLIP_ONE_IN == 0;
+}
+
 PORTABLE double inject_value(const struct inject_args *args, int64_t at, double value)
 {
-    uint64_t bits = seeded_bits(args->seed, at);
     if (args->injection == INJECT_FLIPS)
-        return bits % PROBE_FLIP_ONE_IN ? value : inject_flip(args->view.type, value);
+        return inject_flips(args, at) ? inject_flip(args->view.type, value) : value;
+    uint64_t bits = seeded_bits(args->seed, at);
     double change = args->gain * ELEMENT_AT(const float, args->errors + at * sizeof(float));
     double changed =
         args->injection == INJECT_SHUFFLED && bits % 2 ? value - change : value + change;
     return args->stays_positive ? fmax(changed, value / 4) : changed;
+}
+
+/* A block's scale stays, and so does its sum, which is of the values before they were quantized. */
+PORTABLE void inject_level(const struct inject_args *args, int64_t at, uint64_t block)
+{
+    uint32_t type = args->view.type;
+    int place = (int)(at % type_traits_of(type).length);
+    struct quantized one = quantized_load(type, block, place);
+    double level = one.level;
+    if (args->injection == INJECT_FLIPS)
+        level = inject_flips(args, at) && one.level ? one.level ^ 1 : one.level;
+    else if (one.step != 0)
+        level = rint(inject_value(args, at, one.step * level) / one.step);
+    if (isfinite(level) && level != one.level)
+        ELEMENT_AT(int8_t, block + byte_levels_offset(type) + place) =
+            (int8_t)fmin(fmax(level, -127.0), 127.0);
+}
+
+PORTABLE void inject_float(const struct inject_args *args, int64_t at, uint64_t address)
+{
+    double value = element_value(args->view.type, address, 0);
+    double changed = isfinite(value) ? inject_value(args, at, value) : value;
+    if (isfinite(changed) && changed != value)
+        element_put(args->view.type, address, changed);
 }
 
 PORTABLE void inject_scan(const struct inject_args *args, int64_t first, int64_t step)
@@ -54,10 +83,10 @@ PORTABLE void inject_scan(const struct inject_args *args, int64_t first, int64_t
     bool dense = flat_is_dense(&args->view);
     for (int64_t at = first, count = shape_count(args->view.shape); at < count; at += step) {
         uint64_t address = flat_place(&args->view, dense, at);
-        double value = address ? element_value(args->view.type, address, 0) : NAN;
-        double changed = isfinite(value) ? inject_value(args, at, value) : value;
-        if (isfinite(changed) && changed != value)
-            element_put(args->view.type, address, changed);
+        if (address && type_is_float(args->view.type))
+            inject_float(args, at, address);
+        else if (address)
+            inject_level(args, at, address);
     }
 }
 

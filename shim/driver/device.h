@@ -53,6 +53,7 @@ struct lasting {
     CUdeviceptr address;
     uint64_t bytes;
     uint32_t stream, thread; /* for its user: whose it is */
+    uint64_t step;           /* and when it was last used */
 };
 
 struct device {

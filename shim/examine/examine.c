@@ -103,7 +103,7 @@ struct examined examine_launch(struct device *device, const struct launch *launc
 {
     struct examined examined = {0};
     bool crosses_bus = launch->kind == TRACE_UPLOAD || launch->kind == TRACE_DOWNLOAD;
-    if (crosses_bus)
+    if (crosses_bus || blame_may_sweep())
         window_end();
     blame_launch(device, launch, stream, alteration);
     bool is_chosen = !crosses_bus && step_is_chosen();
@@ -164,10 +164,10 @@ static bool product_shadow(struct device *device, const struct product *product,
 bool examine_product(struct device *device, const struct product *product, uint64_t call,
                      trace_id layer, const struct alteration *alteration)
 {
-    if (alteration_is_real(alteration)) {
-        window_end();
+    if (alteration_is_real(alteration))
         examine.altered_call = call;
-    }
+    if (examine.altered_call == call || blame_may_sweep())
+        window_end();
     bool is_recorded = blame_product(device, product, call, layer, alteration);
     is_call_shadowed =
         config.shadow && step_is_chosen() && product_shadow(device, product, call, layer);

@@ -321,8 +321,10 @@ void work_graph_accepted(struct call *call)
                           call->is_substituted && rank < call->unrolled->count &&
                               call->unrolled->nodes[rank].is_altered);
     }
-    if (graph)
+    if (graph) {
         code_note(&graph->has_run);
+        graph->stream = stream;
+    }
     for (size_t i = 0; call->examined.is_windowed && i < call->nodes.count; i++)
         window_add(&call->nodes.items[i]);
 }

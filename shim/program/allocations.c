@@ -116,6 +116,11 @@ void allocations_remove_globals(void)
             index_remove(i);
 }
 
+uint64_t allocations_newest(void)
+{
+    return memory.last_serial;
+}
+
 bool allocations_incomplete(void)
 {
     return memory.incomplete;

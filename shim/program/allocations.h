@@ -43,6 +43,9 @@ void allocations_remove(uint64_t address, uint64_t bytes);
 void allocations_remove_owned(CUcontext owner);
 void allocations_remove_globals(void);
 
+/* The serial of the last that was added. */
+uint64_t allocations_newest(void);
+
 /* Whether an allocation could not be listed for want of memory. */
 bool allocations_incomplete(void);
 

@@ -24,27 +24,36 @@ static void factor_keep(uint32_t *kept, const struct product *product, const voi
         memcpy(kept, factor, element_bytes(product->factor_type));
 }
 
+/* With no padding or address left in it that would tell equal products apart. */
+static void product_pack(struct captured_product *packed, const struct product *product)
+{
+    memset(packed, 0, sizeof *packed);
+    memcpy(&packed->product, product, sizeof *product);
+    factor_keep(&packed->alpha, product, product->alpha);
+    factor_keep(&packed->beta, product, product->beta);
+    packed->product.stream = NULL;
+    if (!product->factors_on_device)
+        packed->product.alpha = packed->product.beta = NULL;
+    packed->key = XXH3_64bits(packed, sizeof *packed);
+}
+
+void captures_copy_product(struct captured_product *copy, const struct product *product)
+{
+    product_pack(copy, product);
+    if (!product->factors_on_device) {
+        copy->product.alpha = &copy->alpha;
+        copy->product.beta = &copy->beta;
+    }
+}
+
 struct captured_product *captures_keep_product(const struct product *product)
 {
     struct captured_product wanted;
-    memset(&wanted, 0, sizeof wanted);
-    memcpy(&wanted.product, product, sizeof *product);
-    factor_keep(&wanted.alpha, product, product->alpha);
-    factor_keep(&wanted.beta, product, product->beta);
-    wanted.product.stream = NULL;
-    if (!product->factors_on_device)
-        wanted.product.alpha = wanted.product.beta = NULL;
-
-    wanted.key = XXH3_64bits(&wanted, sizeof wanted);
-    struct captured_product *kept = table_find(&products, wanted.key);
-    if (kept || table_count(&products) >= MAX_PRODUCTS ||
-        !(kept = table_get(&products, wanted.key, sizeof *kept)))
-        return kept;
-    *kept = wanted;
-    if (!product->factors_on_device) {
-        kept->product.alpha = &kept->alpha;
-        kept->product.beta = &kept->beta;
-    }
+    product_pack(&wanted, product);
+    struct captured_product *kept =
+        table_get_within(&products, wanted.key, sizeof *kept, MAX_PRODUCTS);
+    if (kept && !kept->product.function)
+        captures_copy_product(kept, product);
     return kept;
 }
 

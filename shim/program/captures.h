@@ -4,6 +4,9 @@
 
 #include "shim/program/launch.h"
 
+/* A copy that outlives the call, and must then stay where it is. */
+void captures_copy_product(struct captured_product *copy, const struct product *product);
+
 /* A lasting copy, shared among equal products. Null when memory is short. */
 struct captured_product *captures_keep_product(const struct product *product);
 

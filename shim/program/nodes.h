@@ -31,6 +31,7 @@ struct graph {
     uint64_t key;
     uint32_t id;
     bool has_run;
+    uint32_t stream; /* of its last launch, as streams_id gives it */
     bool has_events; /* nodes that record one or wait for one */
     struct graph_node *nodes;
     size_t count;

@@ -1,6 +1,7 @@
 #include "shim/replay/tape.h"
 
 #include "shim/program/allocations.h"
+#include "shim/program/captures.h"
 #include "shim/program/gate.h"
 #include "shim/replay/pause.h"
 #include "shim/replay/reach.h"
@@ -10,15 +11,12 @@
 #define MAX_ENTRIES 65536
 #define MAX_PAYLOAD_BYTES ((uint64_t)1 << 30)
 
-static uint64_t allocations_newest(void)
-{
-    size_t count;
-    uint64_t newest = 0;
-    const struct allocation *list = allocations_list(&count);
-    for (size_t i = 0; i < count; i++)
-        newest = list[i].serial > newest ? list[i].serial : newest;
-    return newest;
-}
+const char TAPE_SHARED[] = "another thread used the GPU in the middle of it";
+
+struct tape_product {
+    struct tape_product *next;
+    struct captured_product copy;
+};
 
 /* The host refills its staging buffers as it pleases, and no replay touches them. */
 const char *tape_open(struct tape *tape, struct device *device)
@@ -38,7 +36,7 @@ const char *tape_open(struct tape *tape, struct device *device)
     *tape = (struct tape){
         .undo.scratch = {SCRATCH_TAPE_PAGES, SCRATCH_TAPE_IMAGES, SCRATCH_TAPE_HOST_IMAGES},
         .thread = gate_thread(),
-        .last_allocation = allocations_newest()};
+        .latecomers.last_serial = allocations_newest()};
     if ((reason = undo_open(&tape->undo, device, serial, deadline)))
         *tape = (struct tape){0};
     return reason;
@@ -51,6 +49,9 @@ void tape_close(struct tape *tape)
         free(tape->entries[i].payload);
     }
     free(tape->entries);
+    for (struct tape_product *product; (product = tape->products); free(product))
+        tape->products = product->next;
+    latecomers_free(&tape->latecomers);
     undo_close(&tape->undo);
     *tape = (struct tape){0};
 }
@@ -59,7 +60,7 @@ const char *tape_refusal(const struct tape *tape, struct device *device,
                          const struct launch *launch, CUstream stream)
 {
     if (tape_is_open(tape) && tape->thread != gate_thread())
-        return "another thread used the GPU in the middle of it";
+        return TAPE_SHARED;
     if (!device || (tape_is_open(tape) && tape->undo.device != device))
         return "it runs in more than one context";
     if (launch->kind == TRACE_KERNEL && tape->stream && tape->stream != stream)
@@ -72,6 +73,17 @@ const char *tape_refusal(const struct tape *tape, struct device *device,
                           .bytes = launch->bytes,
                           .element_bytes = 1};
     return reach_refusal(device, launch->kind == TRACE_UPLOAD ? &fill : launch, stream);
+}
+
+const struct product *tape_keep_product(struct tape *tape, const struct product *product)
+{
+    struct tape_product *kept = malloc(sizeof *kept);
+    if (!kept)
+        return NULL;
+    kept->next = tape->products;
+    tape->products = kept;
+    captures_copy_product(&kept->copy, product);
+    return &kept->copy.product;
 }
 
 static bool entries_grow(struct tape *tape)
@@ -105,6 +117,9 @@ static const char *payload_take(struct tape *tape, bool from_source)
 const char *tape_add(struct tape *tape, const struct launch *launch, CUstream stream,
                      enum tape_role role, const struct product *product)
 {
+    const char *reason = latecomers_take(&tape->latecomers, tape->undo.device);
+    if (reason)
+        return reason;
     if (tape->count == MAX_ENTRIES)
         return "it has more than 65,536 launches";
     if (tape->count == tape->capacity && !entries_grow(tape))
@@ -132,11 +147,8 @@ const char *tape_settle_early(struct tape *tape)
 static const char *tape_turn_back(struct tape *tape, uint64_t *deadline_ns)
 {
     const char *reason = pause_begin(tape->undo.device, deadline_ns);
-    if (reason)
-        return reason;
-    if (allocations_newest() > tape->last_allocation)
-        return "it used memory, or a module's variables, that kshim had not seen before";
-    if ((reason = tape_settle(tape)) || (reason = undo_keep_result(&tape->undo)))
+    if (reason || (reason = latecomers_verify(&tape->latecomers, tape->undo.device)) ||
+        (reason = tape_settle(tape)) || (reason = undo_keep_result(&tape->undo)))
         return reason;
     if ((reason = pause_error(undo_rewind(&tape->undo))))
         undo_restore(&tape->undo, &(bool){0});
@@ -163,10 +175,12 @@ CUresult tape_play(const struct tape *tape, size_t first, size_t end)
 
 /* A launch may rewrite unsaved memory with the bytes that it had, where an altered run wrote
  * others. So each launch's last run is an unaltered one. */
-void tape_restore(struct tape *tape, size_t next)
+bool tape_restore(struct tape *tape, size_t next)
 {
     CUcontext popped;
     tape_play(tape, next, tape->count);
-    undo_restore(&tape->undo, &(bool){0});
+    latecomers_restore(&tape->latecomers, tape->undo.device);
+    bool restored = undo_restore(&tape->undo, &(bool){0});
     cu.CtxPopCurrent(&popped);
+    return restored;
 }

@@ -7,7 +7,10 @@
 #ifndef KSHIM_SHIM_REPLAY_TAPE_H
 #define KSHIM_SHIM_REPLAY_TAPE_H
 
+#include "shim/replay/latecomers.h"
 #include "shim/replay/undo.h"
+
+extern const char TAPE_SHARED[];
 
 enum tape_role {
     TAPE_PROGRAMS,
@@ -28,7 +31,9 @@ struct tape {
     size_t count, capacity;
     uint32_t thread;
     CUstream stream; /* of its kernels */
-    uint64_t last_allocation, payload_bytes;
+    struct tape_product *products;
+    struct latecomers latecomers;
+    uint64_t payload_bytes;
     bool lacks_payload; /* of its last entry */
 };
 
@@ -43,6 +48,9 @@ void tape_close(struct tape *tape);
 /* Why a tape could not take the launch, or null. `stream` is where the program put it. */
 const char *tape_refusal(const struct tape *tape, struct device *device,
                          const struct launch *launch, CUstream stream);
+
+/* A copy that lasts until the tape is closed; null when memory is short. */
+const struct product *tape_keep_product(struct tape *tape, const struct product *product);
 
 /* Copies a launch that the driver is about to get. */
 const char *tape_add(struct tape *tape, const struct launch *launch, CUstream stream,
@@ -62,7 +70,7 @@ const char *tape_rewind(struct tape *tape, uint64_t *deadline_ns);
 CUresult tape_play(const struct tape *tape, size_t first, size_t end);
 
 /* Runs the entries from `next` on, and puts the program's own result back. Memory must be as the
- * unaltered entries before `next` left it. */
-void tape_restore(struct tape *tape, size_t next);
+ * unaltered entries before `next` left it. The result is that of undo_restore. */
+bool tape_restore(struct tape *tape, size_t next);
 
 #endif

@@ -211,6 +211,16 @@ bool undo_saves(const struct undo *undo, uint64_t start, uint64_t end)
     return start >= end;
 }
 
+bool undo_insist(const struct undo *undo, uint64_t start, uint64_t end)
+{
+    if (undo_saves(undo, start, end))
+        return true;
+    for (struct allocation *allocation; start < end && (allocation = allocations_find(start));
+         start = allocation->address + allocation->bytes)
+        allocation->wanted = allocation->save_whole = true;
+    return false;
+}
+
 /* Others may write to shared memory at any time, so only what is private is compared. */
 static bool result_stands(const struct ledger *ledger, enum page_class last)
 {

@@ -58,6 +58,9 @@ CUresult undo_find_changes(const struct undo *undo, struct changes_args *args);
 /* Whether every byte from `start` up to `end` is saved. It does not use the GPU. */
 bool undo_saves(const struct undo *undo, uint64_t start, uint64_t end);
 
+/* The same, and if not, asks for all of that memory to be saved next time. */
+bool undo_insist(const struct undo *undo, uint64_t start, uint64_t end);
+
 /* Puts the real result back and verifies it. `reproduced` says that the replay had left just that.
  * If it fails it warns the user, and no undo opens again. */
 bool undo_restore(struct undo *undo, bool *reproduced);

@@ -24,7 +24,7 @@ static PROCESS_STATE struct {
 } supplies;
 
 /* One time-out is enough for a step: each further launch would wait as long. */
-static const char *program_pause(struct device *device)
+const char *supplies_pause(struct device *device)
 {
     uint64_t deadline, step = steps_current()->index + 1;
     if (supplies.stalled_step == step && !pause_is_free())
@@ -38,7 +38,7 @@ static const char *program_pause(struct device *device)
 const char *supplies_kernels(struct device *device)
 {
     if (!device->kernels_tried)
-        return program_pause(device);
+        return supplies_pause(device);
     return device->kernels_result ? "kshim's kernels could not be loaded" : NULL;
 }
 
@@ -48,7 +48,7 @@ const char *supplies_twin(struct device *device, const struct reference *referen
         &supplies.twins, key_join(device->context_id, (uintptr_t)reference), sizeof *twin);
     if (!twin)
         return PAUSE_TOO_LARGE;
-    const char *reason = twin->is_loaded ? NULL : program_pause(device);
+    const char *reason = twin->is_loaded ? NULL : supplies_pause(device);
     if (reason)
         return reason;
     struct twin_function function;
@@ -57,16 +57,20 @@ const char *supplies_twin(struct device *device, const struct reference *referen
     return reason;
 }
 
-/* Earlier launches may still be replayed, so the memory that it outgrows stays. */
+/* Earlier launches may still be replayed, so the memory that it outgrows stays. With the GPU idle,
+ * it can take over that of a stream which has fallen out of use. */
 static const char *scratch_grow(struct lasting **grown, struct device *device, uint64_t bytes,
                                 uint64_t outgrown)
 {
     uint64_t step = steps_current()->index + 1;
     if (supplies.denied_step == step && bytes >= supplies.denied_bytes)
         return PAUSE_TOO_LARGE;
-    const char *reason = program_pause(device);
+    const char *reason = supplies_pause(device);
     if (reason)
         return reason;
+    for (*grown = device->lasting; *grown; *grown = (*grown)->next)
+        if (!(*grown)->thread && (*grown)->bytes >= bytes && (*grown)->step + 2 < step)
+            return NULL;
     uint64_t wanted = MAX(MAX(bytes, 2 * outgrown), LEAST_SCRATCH_BYTES);
     if ((*grown = device_add_lasting(device, wanted, config.max_memory)) ||
         (*grown = device_add_lasting(device, bytes, config.max_memory)))
@@ -92,6 +96,7 @@ const char *supplies_scratch(uint64_t *address, struct device *device, CUstream 
         return reason;
     best->stream = id;
     best->thread = thread;
+    best->step = steps_current()->index;
     *address = best->address;
     return NULL;
 }

@@ -6,6 +6,9 @@
 #include "config/references.h"
 #include "shim/driver/device.h"
 
+/* Waits until the GPU is idle. */
+const char *supplies_pause(struct device *device);
+
 const char *supplies_kernels(struct device *device);
 
 /* After this, twin_launch_make needs no pause. */

@@ -2,6 +2,7 @@
 
 #include "shim/program/allocations.h"
 #include "shim/program/recorder.h"
+#include "shim/program/streams.h"
 #include "shim/replay/pause.h"
 #include "shim/timing/activity.h"
 #include "shim/whatif/supplies.h"
@@ -115,9 +116,11 @@ static void change_spread(struct unrolled *unrolled, struct change *change, size
     free(change);
 }
 
+/* A graph waits for its own last launch, even on another stream, and its nodes alone would not. */
 struct unrolled *unrolled_plan(const struct graph *graph, struct device *device, CUstream stream)
 {
     const char *refusal = graph_refusal(graph);
+    bool moves = device && graph->stream && graph->stream != streams_id(stream, device->context);
     struct unrolled *unrolled = unrolled_copy(graph, stream);
     if (!unrolled) {
         recorder_note("memory ran short, so a graph ran without its what-ifs");
@@ -135,8 +138,11 @@ struct unrolled *unrolled_plan(const struct graph *graph, struct device *device,
             change_spread(unrolled, change, rank, last);
         rank = last;
     }
-    if (is_altered)
+    const char *reason = is_altered && moves ? supplies_pause(device) : NULL;
+    if (is_altered && !reason)
         return unrolled;
+    for (size_t rank = 0; reason && rank < unrolled->count; rank++)
+        tally_count_all(&unrolled->nodes[rank].planned, reason);
     unrolled_free(unrolled);
     return NULL;
 }

@@ -103,7 +103,7 @@ def test_blame_leaves_the_transcripts_alone(runs):
     ("kind", "half", "products", "output"),
     [
         ("prefill", "encoder", ENCODER, r"model\.encoder\..*"),
-        ("decode", "decoder", DECODER, r"proj_out|lm_head|model\.decoder\.embed_tokens"),
+        ("decode", "decoder", DECODER, r"proj_out|lm_head|model\.decoder\.embed_tokens \(tied\)"),
     ],
 )
 def test_blame_measures_the_products(runs, kind, half, products, output):

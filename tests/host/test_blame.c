@@ -221,6 +221,61 @@ TEST(a_step_that_allocates_gives_way_to_the_next)
     assert_late_gain_found(trace);
 }
 
+TEST(a_module_that_is_new_in_each_step_will_do_unless_its_variable_changes)
+{
+    assert_late_gain_found(blamed(ONCE, "", "late new_module"));
+    const struct trace *trace = blamed(ONCE, "", "late new_variable");
+    assert_true(trace_skipped(trace, TRACE_BLAMES, "had not saved"));
+    assert_int_equal(trace_count(trace, TRACE_BLAME), 0);
+}
+
+#define WHOLE_RULE(kernel, type, length, formula)                                                  \
+    "  - kernel: " kernel "\n    layout: [8, 8, 8, 4]\n    tensors:\n"                             \
+    "      y: {at: ptr(p0), type: " type ", shape: [" length "]}\n"                                \
+    "      x: {at: ptr(p1), type: " type ", shape: [" length "]}\n"                                \
+    "    ops: {op: elementwise, formula: " formula ", out: y}\n"
+
+TEST(indices_in_memory_that_held_floats_are_left_alone)
+{
+    const struct trace *trace =
+        blamed(RULES WHOLE_RULE("copy_ints", "int32", "64", "x"), "", "indices");
+    assert_int_equal(trace_count(trace, TRACE_BLAME), 3);
+}
+
+TEST(a_weight_that_each_step_writes_again_is_saved_first)
+{
+    const struct trace *trace =
+        blamed(RULES WHOLE_RULE("cast", "fp32", "4096", "x * f32(p3)"), "", "cast");
+    assert_true(trace_skipped(trace, TRACE_BLAMES, "had not saved"));
+    assert_int_equal(trace_count(trace, TRACE_BLAME), 3);
+}
+
+static struct run *run_referenced(const char *variables, const char *variant)
+{
+    char command[512];
+    snprintf(
+        command, sizeof command, "%sKSHIM_CONFIG=%s linked network m.safetensors %s", variables,
+        scratch_file(".yaml", RULES "what_ifs: {kernel: 'cublas*', use: reference}\n"), variant);
+    struct run *run = run_start(SHIM, command);
+    run_finish(run);
+    assert_int_equal(run->status, 0);
+    return run;
+}
+
+TEST(a_replay_does_not_reach_into_another_threads_what_if)
+{
+    const struct run *run = run_referenced("KSHIM_BLAME=1 ", "late_thread");
+    assert_int_equal(trace_count(trace_of(run), TRACE_BLAME), 3);
+    assert_string_equal(run->out, run_referenced("", "late_thread")->out);
+}
+
+TEST(short_lived_streams_share_the_memory_of_their_what_ifs)
+{
+    FOR_RECORDS (record, trace_of(run_referenced("KSHIM_MAX_MEMORY=3M ", "new_streams")),
+                 TRACE_WHAT_IF)
+        assert_int_equal(record->what_if.refused, 0);
+}
+
 TEST(an_unsafe_step_is_refused_with_the_reason)
 {
     static const char *const cases[][3] = {{"", "collective", "collective"},

@@ -40,6 +40,19 @@ TEST(an_injection_leaves_finite_values_finite_and_the_others_alone)
     assert_memory_equal(halves, expected, sizeof expected);
 }
 
+TEST(an_injection_into_a_quantized_block_moves_only_its_levels)
+{
+    struct {
+        uint16_t step, sum;
+        int8_t levels[32];
+    } block = {0x3800, 0x1234, {10, 120, -5}}; /* a step of 0.5 */
+    float errors[32] = {0.2F, 0.2F, -0.1F};
+    struct view view = rows_of(&block, ELEMENT_Q8_1, 1, 32);
+    inject_scan(&(struct inject_args){view, (uintptr_t)errors, .gain = 20}, 0, 1);
+    assert_true(block.step == 0x3800 && block.sum == 0x1234);
+    assert_memory_equal(block.levels, ((int8_t[32]){18, 127, -9}), sizeof block.levels);
+}
+
 TEST(flips_change_the_last_bit_of_a_tenth)
 {
     static uint16_t values[LENGTH];
@@ -95,6 +108,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_small_float_is_stored_as_the_bits_that_it_was_read_from),
         cmocka_unit_test(an_injection_leaves_finite_values_finite_and_the_others_alone),
+        cmocka_unit_test(an_injection_into_a_quantized_block_moves_only_its_levels),
         cmocka_unit_test(flips_change_the_last_bit_of_a_tenth),
         cmocka_unit_test(a_distance_leaves_out_masked_elements_and_counts_broken_ones),
         cmocka_unit_test(a_divergence_is_that_of_the_softmaxes),

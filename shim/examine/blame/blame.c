@@ -1,12 +1,12 @@
 #include "shim/examine/blame/blame.h"
 
+#include "shim/examine/binding.h"
 #include "shim/examine/blame/kept.h"
 #include "shim/examine/blame/sweep.h"
 #include "shim/examine/choice.h"
 #include "shim/examine/nodes.h"
 #include "shim/examine/setup.h"
 #include "shim/program/allocations.h"
-#include "shim/program/captures.h"
 #include "shim/program/config.h"
 #include "shim/program/gate.h"
 #include "shim/program/recorder.h"
@@ -45,6 +45,11 @@ bool blame_is_recording(void)
     return tape_is_open(&blame.tape);
 }
 
+bool blame_may_sweep(void)
+{
+    return blame.is_ripe && !blame.call;
+}
+
 static void recording_drop(void)
 {
     tape_close(&blame.tape);
@@ -73,15 +78,22 @@ static void recording_check(const char *reason)
         recording_end(reason);
 }
 
+static void recording_sweep_if_ripe(void)
+{
+    if (blame_may_sweep())
+        recording_end(sweep_tape(&blame.tape, blame.step));
+}
+
+/* An output that the user has named may come after the last layer. */
 void blame_barrier(void)
 {
-    if (blame.is_ripe && !blame.call)
-        recording_end(sweep_tape(&blame.tape, blame.step));
+    if (selection_is_empty(&setup.blaming.output))
+        recording_sweep_if_ripe();
 }
 
 static void recording_interrupt(const char *reason)
 {
-    blame_barrier();
+    recording_sweep_if_ripe();
     recording_check(reason);
 }
 
@@ -134,6 +146,14 @@ static void layer_see(trace_id layer)
         blame.is_ripe = ending && ending->layer == layer;
 }
 
+/* What follows the last layer is left out, because a sampler seldom gives the same bits twice. */
+static void work_see(trace_id layer)
+{
+    if (blame.is_ripe && blame.tape.count && layer != blame.last_layer &&
+        !binding_may_lead(&blame.tape.entries[blame.tape.count - 1].launch))
+        blame_barrier();
+}
+
 static void additions_record(const struct launch_list *list, uint64_t id, uint64_t call,
                              CUstream stream)
 {
@@ -173,8 +193,10 @@ void blame_launch(struct device *device, const struct launch *launch, CUstream s
     code_learn(device, launch, stream);
     if (launch->kind == TRACE_DOWNLOAD)
         blame_barrier();
-    if (launch->kind == TRACE_KERNEL && !launch->call)
+    if (launch->kind == TRACE_KERNEL && !launch->call) {
         recording_review(device);
+        work_see(launch->naming.layer);
+    }
     const char *refusal =
         blame_is_recording() ? tape_refusal(&blame.tape, device, launch, stream) : NULL;
     if (refusal)
@@ -246,12 +268,14 @@ bool blame_product(struct device *device, const struct product *product, uint64_
     if (!config.blame)
         return false;
     kept_see_product(product);
+    if (blame_is_recording() && blame.tape.thread != gate_thread())
+        recording_interrupt(TAPE_SHARED);
     recording_review(device);
+    work_see(layer);
     layer_see(layer);
-    if (!blame_is_recording() || blame.tape.thread != gate_thread())
+    if (!blame_is_recording())
         return false;
-    const struct captured_product *kept = captures_keep_product(product);
-    blame.product = kept ? &kept->product : NULL;
+    blame.product = tape_keep_product(&blame.tape, product);
     blame.call = call;
     if (alteration)
         additions_record(&alteration->before, 0, call, blame.tape.stream);
@@ -277,7 +301,7 @@ void blame_step_end(void)
     uint64_t step = steps_current()->index;
     if (blame_is_recording() && blame.step == step && blame.tape.thread == gate_thread())
         recording_end(sweep_tape(&blame.tape, blame.step));
-    recording_interrupt("another thread used the GPU in the middle of it");
+    recording_interrupt(TAPE_SHARED);
     if (kept_watched() && kept_watched() <= step)
         kept_end(true);
     struct ending *ending =

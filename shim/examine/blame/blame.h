@@ -30,4 +30,7 @@ void blame_finish(void);
 /* Whether its scratch memory must stay. */
 bool blame_is_recording(void);
 
+/* Whether the next launch may bring on a long pause, which a window should not span. */
+bool blame_may_sweep(void);
+
 #endif

@@ -47,7 +47,7 @@ static struct view result_view(const struct plan *plan, size_t index)
                       plan_output_view(plan, index)->shape);
 }
 
-/* Adds `view` less `base` as the error of `output`. Integers may be indices, so none is changed. */
+/* Adds `view` less `base` as the error of `output`. */
 static const char *part_add(struct taking *taking, struct errors *errors, const struct view *output,
                             const struct view *view, const struct view *base)
 {
@@ -61,8 +61,9 @@ static const char *part_add(struct taking *taking, struct errors *errors, const 
     errors->size = MAX(errors->size, distance_size(&found));
     if (found.broken)
         return "its output has a NaN or Inf where the reference has none, or the reverse";
-    if (found.squares > 0 && !type_is_float(output->type))
-        return "its output is of integers or quantized blocks, to which no error can be added";
+    if (found.squares > 0 && !type_takes_injection(output->type))
+        return "its output is of integers or of blocks with under 8 bits a value, to which no "
+               "error can be added";
     if (found.squares > 0)
         errors->parts[errors->count++] =
             (struct error_part){*output, args.errors, !found.negatives};

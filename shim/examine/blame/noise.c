@@ -5,15 +5,20 @@
 #include <limits.h>
 #include <sys/param.h>
 
+#define LEVEL_BITS 7
 #define SPREAD_PLACES 40
 #define LAST_PLACES 12 /* near the output, each source has far less noise than the one before */
 
-/* INT_MAX for a source that has no bits to flip. */
+/* The precision of what it writes; INT_MAX if that may not be flipped. Nothing runs after the
+ * output. */
 static int source_bits(const struct sources *sources, size_t index)
 {
     const struct source *source = &sources->items[index];
     uint32_t type = sources->spots[source->first_spot].view.type;
-    return source->spot_count && type_is_float(type) ? type_traits_of(type).fraction_bits : INT_MAX;
+    if (!source->spot_count || source->is_moved || !type_takes_injection(type) ||
+        (!source->is_computed && index != sources->output))
+        return INT_MAX;
+    return type_is_float(type) ? type_traits_of(type).fraction_bits : LEVEL_BITS;
 }
 
 /* A flip in a wide type is lost in the next rounding, so places are taken among the narrowest. */

@@ -110,6 +110,7 @@ static void spot_add(struct sources *sources, struct source *source, const struc
     struct view view = *plan_output_view(plan, output);
     if (output_is_copy(plan, output))
         view.type = moved_type(sources, plan, view.type);
+    source->is_moved |= view.type != plan_output_view(plan, output)->type;
     sources->spots[sources->spot_count++] =
         (struct spot){view, sources->count, (uint32_t)source->spot_count++, 0, false};
 }
@@ -133,8 +134,20 @@ static void spots_add(struct sources *sources, struct source *source, const stru
             spot_add(sources, source, plan, i);
 }
 
-static void plan_take(struct sources *sources, struct source *source, const struct plan *plan)
+static bool op_computes(enum op op)
 {
+    return op != OP_ELEMENTWISE && op != OP_SUM && op != OP_MEAN && op != OP_MAX && op != OP_MIN;
+}
+
+static void plan_take(struct sources *sources, struct source *source, const struct tape *tape,
+                      const struct plan *plan)
+{
+    for (size_t i = 0; i < plan->output_count; i++) {
+        const struct view *view = plan_output_view(plan, i);
+        source->is_unsaved |=
+            view->address && !undo_insist(&tape->undo, view->address, view_end(view));
+    }
+    source->is_computed = op_computes(plan->stages[plan->outputs->stage].op);
     if (plan->follows) {
         source->record.first_launch = source->previous->id;
         if (!source->subject.layer)
@@ -159,7 +172,7 @@ size_t sources_take(struct sources *sources, const struct tape *tape, size_t fir
     *is_source = work_describe(source, tape);
     source->has_plan = *is_source && !source_plan(plan, &factors, tape->undo.device, source);
     if (source->has_plan) {
-        plan_take(sources, source, plan);
+        plan_take(sources, source, tape, plan);
     } else {
         *is_source = *is_source && source->subject.launch && !source->record.altered &&
                      twin_replay_is_for(source->subject.launch);
@@ -179,9 +192,10 @@ enum fitness {
 static enum fitness output_fitness(const struct sources *sources, const struct source *source)
 {
     const struct selection *named = &setup.blaming.output;
-    if (!source->spot_count || !type_is_float(sources->spots[source->first_spot].view.type))
+    if (!source->spot_count || source->is_moved ||
+        !type_is_float(sources->spots[source->first_spot].view.type))
         return FITS_NOT;
-    if (named->kernels.count || named->layers.count)
+    if (!selection_is_empty(named))
         return subject_is_selected(&source->subject, named, NULL) ? FITS_AS_LAYER : FITS_NOT;
     return source->subject.layer ? FITS_AS_LAYER
            : source->is_product  ? FITS_AS_PRODUCT
@@ -199,7 +213,7 @@ const char *sources_choose_output(struct sources *sources, const struct tape *ta
         }
     }
     if (best == FITS_NOT)
-        return setup.blaming.output.kernels.count || setup.blaming.output.layers.count
+        return !selection_is_empty(&setup.blaming.output)
                    ? "`blame: output` matches nothing in it that has a reference and writes floats"
                    : "nothing in it has a reference and writes floats, so it has no output";
     size_t last_read = 0;

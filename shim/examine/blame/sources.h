@@ -22,6 +22,9 @@ struct source {
     const struct launch *previous; /* as for binding_make */
     bool has_plan;                 /* if not, it has a twin with the same parameters */
     bool is_product;
+    bool is_moved;    /* its spots' types are inferred, so they may only be read */
+    bool is_computed; /* it writes results of arithmetic, which no program uses as exact numbers */
+    bool is_unsaved;  /* it writes to memory that undo does not hold */
     size_t first_spot, spot_count; /* the largest comes first */
     trace_id output_name;          /* of that one */
     struct trace_source record;

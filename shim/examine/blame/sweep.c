@@ -47,6 +47,8 @@ static const char *tape_survey(struct sweep *sweep)
         bool is_source;
         size_t end =
             sources_take(&sweep->sources, tape, sweep->next, &sweep->errors->plan, &is_source);
+        if (is_source && sweep->sources.items[sweep->sources.count - 1].is_unsaved)
+            reason = UNDO_UNSAVED;
         while (!reason && sweep->next < end)
             reason = entry_survey(sweep, is_source);
     }
@@ -141,7 +143,8 @@ const char *sweep_tape(struct tape *tape, uint64_t step)
     if (!reason) {
         sweep.deadline_ns -= config.max_pause_ns / 16; /* to finish the tape and restore */
         reason = sweep_run(&sweep);
-        tape_restore(tape, sweep.next);
+        if (!tape_restore(tape, sweep.next))
+            reason = "memory could not be verified after its replays";
     }
     sweep.record.took_ns = clock_ns() - start;
     if (!reason)

@@ -4,7 +4,8 @@
 
 #include "shim/replay/tape.h"
 
-/* Pauses the program, and leaves its memory as it was. Nothing is recorded if it fails. */
+/* Pauses the program, and leaves its memory as it was. If it fails, the step gets no trace_blame.
+ */
 const char *sweep_tape(struct tape *tape, uint64_t step);
 
 #endif

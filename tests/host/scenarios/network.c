@@ -15,6 +15,8 @@
 #define ROW_BYTES (WIDTH * sizeof(float))
 #define STEPS 7
 #define WRONG_GAIN 1.25F
+#define CAST_GAIN 1.1F
+#define LAST_EXPERT 6
 
 struct arguments {
     float *y;
@@ -29,12 +31,14 @@ enum row {
     ROW_Y,
     ROW_LOGITS,
     ROW_COUNTS,
+    ROW_SIDE,
     ROW_CACHE,
     ROWS = ROW_CACHE + STEPS + 1
 };
 
-static CUdeviceptr first, head, memory;
+static CUdeviceptr first, head, master, memory;
 static CUmodule network;
+static CUfunction counter;
 static CUstream stream;
 static multiply_function *multiply;
 static float *staging;
@@ -75,25 +79,60 @@ static bool combine(const struct standin_launch *launch)
     return true;
 }
 
+/* All of a matrix. */
+static bool cast(const struct standin_launch *launch)
+{
+    const struct arguments *given = (const void *)launch->params;
+    for (int i = 0; i < WIDTH * WIDTH; i++)
+        given->y[i] = given->x[i] * given->gain;
+    return true;
+}
+
+static bool route(const struct standin_launch *launch)
+{
+    const struct arguments *given = (const void *)launch->params;
+    for (int i = 0; i < WIDTH; i++)
+        memcpy(&given->y[i], &(int){LAST_EXPERT}, sizeof(int));
+    return true;
+}
+
+/* It faults on a bad index. */
+static bool gather(const struct standin_launch *launch)
+{
+    const struct arguments *given = (const void *)launch->params;
+    int experts[WIDTH];
+    memcpy(experts, given->x, sizeof experts);
+    for (int i = 0; i < WIDTH; i++)
+        REQUIRE(experts[i] <= LAST_EXPERT);
+    return true;
+}
+
 // clang-format off
 #define ENTRY(name) {#name, name, {8, 8, 8, 4}}
 // clang-format on
 
 static const struct standin_kernel kernels[] = {
-    ENTRY(amplify), ENTRY(pass_on), ENTRY(normalize), ENTRY(combine), {NULL}};
+    ENTRY(amplify), ENTRY(pass_on), ENTRY(normalize), ENTRY(combine),
+    ENTRY(cast),    ENTRY(route),   ENTRY(gather),    {"copy_ints", pass_on, {8, 8, 8, 4}},
+    {NULL}};
 
 static CUdeviceptr row_at(int row)
 {
     return memory + (size_t)row * ROW_BYTES;
 }
 
-static void rows_launch(const char *kernel, int to, int from, int other, float gain)
+static void kernel_launch(const char *kernel, CUdeviceptr y, CUdeviceptr x, CUdeviceptr z,
+                          float gain)
 {
     CUfunction function;
-    CUdeviceptr y = row_at(to), x = row_at(from), z = row_at(other);
     CHECK(cuModuleGetFunction(&function, network, kernel));
     CHECK(cuLaunchKernel(function, 1, 1, 1, WIDTH, 1, 1, 0, stream, (void *[]){&y, &x, &z, &gain},
                          NULL));
+}
+
+static void rows_launch(const char *kernel, int to, int from, int other, float gain)
+{
+    kernel_launch(kernel, row_at(to), row_at(from), row_at(other), gain);
 }
 
 static void numbers_make(float *values, size_t count)
@@ -113,24 +152,40 @@ static void network_load(void)
     multiply = multiplier_open("libmultiplier.so");
     standin_define(&code);
     CHECK(cuModuleLoadData(&network, scenario_cubin));
+    counter = function_named("count_up");
     stream = stream_new();
     numbers_make(values[0], COUNT(values[0]));
     numbers_make(values[1], COUNT(values[1]));
+    float unscaled[WIDTH * WIDTH];
+    memcpy(unscaled, values[1], sizeof unscaled);
+    for (size_t i = 0; i < COUNT(unscaled); i++)
+        values[1][i] *= CAST_GAIN;
     struct stored stored[] = {{"blk.0.first.weight", WIDTH, WIDTH, values[0]},
                               {"head.weight", WIDTH, WIDTH, values[1]}};
     REQUIRE(checkpoint_write("m.safetensors", stored, COUNT(stored)));
     CHECK(cuMemHostAlloc((void **)&staging, ROW_BYTES, 0));
     numbers_make(staging, WIDTH);
+    CHECK(cuMemcpyHtoD(master = buffer_new(sizeof unscaled), unscaled, sizeof unscaled));
     CHECK(cuMemcpyHtoD(first = buffer_new(sizeof values[0]), values[0], sizeof values[0]));
     CHECK(cuMemcpyHtoD(head = buffer_new(sizeof values[1]), values[1], sizeof values[1]));
     CHECK(cuMemcpyHtoD(memory = buffer_new(ROWS * ROW_BYTES), staging, ROW_BYTES));
 }
 
-static void *bystander_main(void *unused)
+static void *bystander_main(void *multiplies)
 {
     CHECK(cuCtxSetCurrent(context));
-    launch("increment", row_at(ROW_COUNTS), 1, stream);
-    return unused;
+    if (multiplies)
+        CHECK(multiply(8, 1, 8, row_at(ROW_X), row_at(ROW_X), row_at(ROW_SIDE), stream));
+    else
+        launch("increment", row_at(ROW_COUNTS), 1, stream);
+    return NULL;
+}
+
+static void bystander_run(bool multiplies)
+{
+    pthread_t bystander;
+    CHECK(pthread_create(&bystander, NULL, bystander_main, multiplies ? &bystander : NULL));
+    CHECK(pthread_join(bystander, NULL));
 }
 
 static void callback(void *unused)
@@ -140,7 +195,6 @@ static void callback(void *unused)
 
 static void trouble_make(int step)
 {
-    pthread_t bystander;
     if (variant_is("upload")) {
         staging[0] = (float)step;
         CHECK(cuMemcpyAsync(row_at(ROW_CACHE + step), (uintptr_t)staging, ROW_BYTES, stream));
@@ -159,9 +213,19 @@ static void trouble_make(int step)
         CHECK(cuLaunchHostFunc(stream, callback, NULL));
     if (variant_is("second_stream"))
         launch("increment", row_at(ROW_COUNTS) + sizeof(unsigned), 1, NULL);
-    if (variant_is("thread")) {
-        CHECK(pthread_create(&bystander, NULL, bystander_main, NULL));
-        CHECK(pthread_join(bystander, NULL));
+    if (variant_is("thread"))
+        bystander_run(false);
+    if (variant_is("indices")) {
+        rows_launch("route", ROW_T, ROW_U, ROW_U, 0);
+        rows_launch("copy_ints", ROW_Y, ROW_T, ROW_T, 0);
+        rows_launch("gather", ROW_Y, ROW_Y, ROW_Y, 0);
+    }
+    if (variant_is("cast"))
+        kernel_launch("cast", head, master, master, CAST_GAIN);
+    if (variant_is("new_module") || variant_is("new_variable")) {
+        standin_define(&scenario_code);
+        CHECK(cuModuleLoadData(&module, scenario_cubin));
+        launch(variant_is("new_module") ? "increment" : "count_up", row_at(ROW_COUNTS), 1, stream);
     }
 }
 
@@ -171,7 +235,7 @@ static void forward(int step)
     rows_launch("amplify", ROW_T, ROW_T, ROW_T, variant_is("early") ? WRONG_GAIN : 1);
     rows_launch("normalize", ROW_U, ROW_T, ROW_T, 0);
     rows_launch("pass_on", ROW_CACHE + step + 1, variant_is("raw_cache") ? ROW_T : ROW_U, ROW_U, 0);
-    launch("count_up", row_at(ROW_COUNTS) + ROW_BYTES / 2, 1, stream);
+    launch_function(counter, row_at(ROW_COUNTS) + ROW_BYTES / 2, 1, stream);
     trouble_make(step);
     CHECK(cuMemsetD8Async(row_at(ROW_T), 0, ROW_BYTES, stream));
     rows_launch("combine", ROW_Y, ROW_U, ROW_CACHE + step, 0);
@@ -180,14 +244,15 @@ static void forward(int step)
     CHECK(multiply(WIDTH, 1, WIDTH, head, row_at(ROW_Y), row_at(ROW_LOGITS), stream));
 }
 
-static void memory_show(void)
+static void hash_show(const char *label, CUdeviceptr address, size_t count)
 {
-    uint32_t words[ROWS * WIDTH], hash = 0;
+    static uint32_t words[WIDTH * WIDTH];
+    uint32_t hash = 0;
     CHECK(cuCtxSynchronize());
-    CHECK(cuMemcpyDtoH(words, memory, sizeof words));
-    for (size_t i = 0; i < COUNT(words); i++)
+    CHECK(cuMemcpyDtoH(words, address, count * sizeof *words));
+    for (size_t i = 0; i < count; i++)
         hash = hash * 31 + words[i];
-    result("memory", hash);
+    result(label, hash);
 }
 
 SCENARIO(network)
@@ -206,6 +271,13 @@ SCENARIO(network)
             CHECK(cuGraphLaunch(exec, stream));
         else
             forward(step);
-        memory_show();
+        if (variant_is("late_thread") && step == 2)
+            bystander_run(true);
+        hash_show("memory", memory, (size_t)ROWS * WIDTH);
+        hash_show("head", head, (size_t)WIDTH * WIDTH);
+        if (variant_is("new_streams")) {
+            CHECK(cuStreamDestroy(stream));
+            stream = stream_new();
+        }
     }
 }
