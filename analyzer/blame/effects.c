@@ -144,14 +144,21 @@ static struct effect effects_over_steps(struct effect *steps, size_t count)
     return result;
 }
 
+/* A large model's steps each measure a part of it, so only those that miss the least here count. */
 struct effect effects_combine(const struct effect *effects, size_t count)
 {
     struct effect *steps = memory_zeroed(count, sizeof *steps);
-    size_t step_count = 0;
+    size_t step_count = 0, least_missed = SIZE_MAX;
     for (size_t first = 0, end = 0; first < count; first = end) {
-        while (end < count && effects[end].lead->step == effects[first].lead->step)
-            end++;
-        steps[step_count++] = effects_add(effects + first, end - first);
+        size_t missed = 0;
+        for (; end < count && effects[end].lead->step == effects[first].lead->step; end++)
+            missed += effects[end].fate == FATE_NOT_MEASURED;
+        if (missed < least_missed) {
+            least_missed = missed;
+            step_count = 0;
+        }
+        if (missed == least_missed)
+            steps[step_count++] = effects_add(effects + first, end - first);
     }
     struct effect result = effects_over_steps(steps, step_count);
     free(steps);

@@ -102,6 +102,16 @@ static double survey_time(struct survey *survey, const struct step *step, uint32
     return number < survey->mean_ns.count ? survey->mean_ns.items[number] : 0;
 }
 
+/* By this step or, as in a large model, by another. */
+static bool place_is_measured(const struct blame *blame, size_t place, const struct source *source)
+{
+    VECTOR_EACH (step, blame->steps)
+        if (place < step->sources.count && step->sources.items[place]->layer == source->layer &&
+            !step->sources.items[place]->record.reason)
+            return true;
+    return !source->record.reason;
+}
+
 static void layer_add_gap(struct blame *blame, uint32_t launch, struct kernel *kernel)
 {
     uint32_t number = blame_add_layer(blame, launch, NULL);
@@ -134,7 +144,7 @@ static void survey_step(struct survey *survey, const struct blamed_step *step)
         survey->all_ns += time_ns;
         if (source && source_holds(source, id)) {
             source->gaps_before = gaps;
-            survey->measured_ns += source->record.reason ? 0 : time_ns;
+            survey->measured_ns += place_is_measured(survey->blame, next, source) ? time_ns : 0;
         } else if (kernel && id >= step->record->first_launch && id <= step->record->output) {
             gaps++;
             survey->no_reference_ns += time_ns;
@@ -148,10 +158,10 @@ void sources_gather(struct blame *blame)
     struct survey survey = {.blame = blame};
     steps_take_sources(blame);
     survey_take_times(&survey);
-    VECTOR_EACH (step, blame->steps) {
+    VECTOR_EACH (step, blame->steps)
         VECTOR_SORT(step->sources, source_compare);
+    VECTOR_EACH (step, blame->steps)
         survey_step(&survey, step);
-    }
     blame->measured = survey.all_ns > 0 ? survey.measured_ns / survey.all_ns : NAN;
     blame->no_reference = survey.all_ns > 0 ? survey.no_reference_ns / survey.all_ns : NAN;
     index_free(&survey.portions);

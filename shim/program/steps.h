@@ -13,7 +13,10 @@
 struct step_group {
     uint64_t key;
     uint64_t ended;
-    unsigned examined, blamed, blame_failures; /* for whoever chooses steps */
+
+    /* For whoever chooses steps. */
+    unsigned examined, blamed, blame_failures;
+    size_t blame_resumes_at;
 };
 
 /* Until it ends, a step's kind is a guess. */

@@ -233,6 +233,27 @@ static void a_layer_adds_its_sources_in_quadrature(UNUSED_STATE)
     assert_contains(blame_text(""), ">2.0e-03");
 }
 
+static void each_step_may_measure_a_part_of_the_layers(UNUSED_STATE)
+{
+    static const char *const names[] = {"a", "b", "c"};
+    blames_begin();
+    for (size_t step = 0; step < COUNT(names); step++) {
+        for (size_t i = 0; i < COUNT(names); i++)
+            if (i == step)
+                blames_linear(names[i], 0.002, 0.003, 32);
+            else
+                SOURCE(names[i], "gemm", .local_error = NAN, .reason = script_string("no time"));
+        BLAMED(TRACE_DECODE, .reproduced = true);
+    }
+    script_end();
+    json_t *root = blame_json("");
+    assert_real(json_object_get(root, "coverage"), "measured", 1);
+    for (size_t i = 0; i < COUNT(names); i++) {
+        assert_json(LAYER(root, names[i]), "{'verdict': 'carried', 'reason': null}");
+        assert_real(LAYER(root, names[i]), "output_error", 0.003);
+    }
+}
+
 static void steps_give_a_median_and_a_spread(UNUSED_STATE)
 {
     static const double effects[] = {0.009, 0.003, 0.002};
@@ -331,6 +352,7 @@ int main(void)
         TEST(a_small_effect_alone_is_not_a_cancellation),
         TEST(where_random_error_is_faint_too_the_path_decides),
         TEST(a_layer_adds_its_sources_in_quadrature),
+        TEST(each_step_may_measure_a_part_of_the_layers),
         TEST(steps_give_a_median_and_a_spread),
         TEST(times_come_from_steps_that_were_left_alone),
         TEST(the_precision_map_leads_with_the_cheapest),

@@ -78,10 +78,16 @@ static void recording_check(const char *reason)
         recording_end(reason);
 }
 
+static void recording_sweep(void)
+{
+    size_t *resume = blame.group ? &blame.group->blame_resumes_at : &(size_t){0};
+    recording_end(sweep_tape(&blame.tape, blame.step, resume));
+}
+
 static void recording_sweep_if_ripe(void)
 {
     if (blame_may_sweep())
-        recording_end(sweep_tape(&blame.tape, blame.step));
+        recording_sweep();
 }
 
 /* An output that the user has named may come after the last layer. */
@@ -109,7 +115,8 @@ void blame_break(const char *event)
 static bool step_is_due(void)
 {
     const struct step_group *group = steps_group();
-    return choice_takes_step(group && group->blamed < setup.blaming.steps &&
+    return choice_takes_step(group &&
+                                 (group->blamed < setup.blaming.steps || group->blame_resumes_at) &&
                                  group->blame_failures < MAX_FAILURES,
                              blame.groups, false);
 }
@@ -300,7 +307,7 @@ void blame_step_end(void)
         return;
     uint64_t step = steps_current()->index;
     if (blame_is_recording() && blame.step == step && blame.tape.thread == gate_thread())
-        recording_end(sweep_tape(&blame.tape, blame.step));
+        recording_sweep();
     recording_interrupt(TAPE_SHARED);
     if (kept_watched() && kept_watched() <= step)
         kept_end(true);

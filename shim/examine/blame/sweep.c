@@ -6,12 +6,15 @@
 #include "shim/program/config.h"
 #include "shim/program/recorder.h"
 #include "shim/replay/pause.h"
+#include "traces/layers.h"
 
 #include <stdlib.h>
 
 static const char HOST_READ[] =
     "the host read device data between it and the output, so with other "
     "numbers the program might have launched other work";
+
+static const char LEFT_OUT[] = "it was left to other steps, to keep within KSHIM_MAX_PAUSE";
 
 struct sweep {
     struct tape *tape;
@@ -20,6 +23,7 @@ struct sweep {
     struct source_errors *errors;
     struct trace_blame record;
     uint64_t deadline_ns;
+    size_t first_source;
     size_t next; /* memory is as the unaltered entries before this one left it */
 };
 
@@ -87,18 +91,40 @@ static CUresult source_blame(struct sweep *sweep, size_t index)
                                  sweep->deadline_ns);
 }
 
-static void sources_blame(struct sweep *sweep)
+/* The first source after the layers of the blocks before this one's. */
+static size_t block_start(const struct sources *sources, size_t index)
+{
+    const char *block = NULL;
+    for (; index; index--) {
+        const char *layer = recorder_text(sources->items[index - 1].subject.layer);
+        if (layer && block && !layers_share_block(layer, block))
+            break;
+        block = block ? block : layer;
+    }
+    return index;
+}
+
+/* Where time ran out, the next step takes over, from the start of the block so that no layer is
+ * split. Returns 0 if there is no need of that, or no use. */
+static size_t sources_blame(struct sweep *sweep)
 {
     const char *reason = NULL;
+    size_t resume = 0, first = sweep->first_source;
     for (size_t i = 0; i <= sweep->sources.output; i++) {
         struct trace_source *record = &sweep->sources.items[i].record;
-        if (!reason)
-            reason = clock_ns() > sweep->deadline_ns ? PAUSE_TOO_LONG
-                                                     : pause_error(source_blame(sweep, i));
+        if (!reason && i >= first)
+            reason = pause_error(source_blame(sweep, i));
         record->step = sweep->record.step;
-        record->reason = reason ? recorder_string(reason) : record->reason;
+        if (reason || i < first)
+            record->reason = recorder_string(reason ? reason : LEFT_OUT);
         recorder_add(&(struct trace_record){.tag = TRACE_SOURCE, .source = *record});
+        if (!reason && i >= first && clock_ns() > sweep->deadline_ns) {
+            size_t start = block_start(&sweep->sources, i);
+            resume = start > first ? start : i > first ? i : 0;
+            reason = PAUSE_TOO_LONG;
+        }
     }
+    return resume;
 }
 
 static void output_describe(struct sweep *sweep)
@@ -118,13 +144,13 @@ static void output_describe(struct sweep *sweep)
             record->first_launch = sweep->tape->entries[i].launch.id;
 }
 
-static const char *sweep_run(struct sweep *sweep)
+static const char *sweep_run(struct sweep *sweep, size_t *resume)
 {
     const char *reason = tape_survey(sweep);
     if (reason || (reason = meter_open(&sweep->meter, sweep->tape, &sweep->sources)) ||
         (reason = noise_measure(&sweep->meter, &sweep->record, sweep->deadline_ns)))
         return reason;
-    sources_blame(sweep);
+    *resume = sources_blame(sweep);
     output_describe(sweep);
     kept_end(kept_watched() == sweep->record.step);
     if (sweep->meter.has_baselines)
@@ -132,17 +158,19 @@ static const char *sweep_run(struct sweep *sweep)
     return NULL;
 }
 
-const char *sweep_tape(struct tape *tape, uint64_t step)
+const char *sweep_tape(struct tape *tape, uint64_t step, size_t *resume)
 {
     uint64_t start = clock_ns();
-    struct sweep sweep = {
-        .tape = tape, .errors = malloc(sizeof *sweep.errors), .record.step = step};
+    struct sweep sweep = {.tape = tape,
+                          .errors = malloc(sizeof *sweep.errors),
+                          .record.step = step,
+                          .first_source = *resume};
     const char *reason = sweep.errors && sources_reserve(&sweep.sources, tape)
                              ? tape_rewind(tape, &sweep.deadline_ns)
                              : PAUSE_TOO_LARGE;
     if (!reason) {
         sweep.deadline_ns -= config.max_pause_ns / 16; /* to finish the tape and restore */
-        reason = sweep_run(&sweep);
+        reason = sweep_run(&sweep, resume);
         if (!tape_restore(tape, sweep.next))
             reason = "memory could not be verified after its replays";
     }
