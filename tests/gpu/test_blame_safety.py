@@ -18,6 +18,7 @@ CASES = {
     "expandable": (BOTH, "expandable"),
     "same-prompt": (BOTH, "same-prompt"),
     "graph": (["decode"], "graph"),
+    "one-request": (["decode"], "one-request"),
     "examined": (["decode"], "usual"),
 }
 
@@ -39,6 +40,8 @@ def runs(runner, folder):
         "usual": (generate, {}),
         "expandable": (generate, EXPANDABLE),
         "same-prompt": ([*generate, "--same-prompt"], {}),
+        # Every step has a new length, for which cuDNN compiles a new module.
+        "one-request": (script("generate.py", folder, "--tokens", 8), {}),
         "graph": (script("decode.py", folder, "--style", "graph", *SIZES), {}),
     }
     config, runs = runner.config("blame: {steps: 1}"), {}
