@@ -35,6 +35,10 @@ save:
   format: npy
   limit: 4
 
+blame:
+  steps: 2
+  output: lm_head
+
 # These alter the running program whenever the file is given.
 what_ifs:
   - {layer: "*.mlp.down_proj", round_weights: int4, group: 64}

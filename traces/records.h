@@ -245,9 +245,9 @@ struct trace_blame {
     uint64_t output;       /* the source whose largest tensor was taken as the output */
     trace_id output_name, output_type;
     uint64_t rows, columns;
-    bool is_logits;  /* so probes have `kl` and `agreement` */
-    bool reproduced; /* a replay with nothing altered left the program's own bits in all memory */
-    double repeat_moved; /* between the outputs of two such replays */
+    bool is_logits;      /* so probes have `kl` and `agreement` */
+    bool reproduced;     /* two replays with nothing altered both gave the program's own output */
+    double repeat_moved; /* the most that they differed by, from that or from each other */
     double noise_floor;  /* the most that flipping last bits anywhere moved the output */
     uint64_t replays, took_ns;
 };

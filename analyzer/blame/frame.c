@@ -52,7 +52,7 @@ void blame_print_basis(const struct blame *blame)
     text_print_line(0, "The noise floor is %s: flipping last bits moves the output that far.",
                     figure_real(blame->noise_floor).text);
     if (!blame->reproduced)
-        puts("A replay with nothing altered did not leave the program's bits; that is in the noise "
+        puts("An unaltered replay gave another output than the program; that is in the noise "
              "floor.");
     if (isnan(blame->measured))
         puts(

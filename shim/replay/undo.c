@@ -174,6 +174,11 @@ CUresult undo_advance(const struct undo *undo)
     return pages_save(undo, PAGES_SAVED, PAGE_BEFORE, true);
 }
 
+CUresult undo_forward(const struct undo *undo)
+{
+    return pages_load_changed(undo, PAGE_RESULT);
+}
+
 CUresult undo_note(const struct undo *undo)
 {
     return pages_sum(undo, span_of(undo, PAGES_SAVED, PAGES_SAVED));
@@ -234,18 +239,12 @@ static bool result_stands(const struct ledger *ledger, enum page_class last)
     return true;
 }
 
-CUresult undo_compare(const struct undo *undo, bool *reproduced)
+bool undo_restore(struct undo *undo, bool *reproduced)
 {
     CUresult result = pages_inspect(undo, span_of(undo, PAGES_SAVED, PAGES_SAVED));
     *reproduced = !result && result_stands(&undo->ledger, PAGES_SAVED);
-    return result;
-}
-
-bool undo_restore(struct undo *undo, bool *reproduced)
-{
-    CUresult result = undo_compare(undo, reproduced);
     if (!result)
-        result = pages_load_changed(undo, PAGE_RESULT);
+        result = undo_forward(undo);
     if (!result)
         result = pages_inspect(undo, span_of(undo, PAGES_SAVED, PAGES_WEIGHTS));
     if (!result && result_stands(&undo->ledger, PAGES_WEIGHTS))

@@ -38,13 +38,10 @@ CUresult undo_mark(const struct undo *undo, const struct launch *launch, bool *s
 /* The second half of that alone. */
 CUresult undo_find_strays(const struct undo *undo, const struct launch *launch, bool *strayed);
 
-/* Notes what has changed, and says whether saved memory is just as the program's own run left it.
- */
-CUresult undo_compare(const struct undo *undo, bool *reproduced);
-
 /* These only queue work on kshim's stream. */
 CUresult undo_rewind(const struct undo *undo);
 CUresult undo_advance(const struct undo *undo);
+CUresult undo_forward(const struct undo *undo); /* to the real result */
 
 /* As undo_mark, for work that can only have changed saved memory. */
 CUresult undo_note(const struct undo *undo);

@@ -17,6 +17,7 @@
             RULE("combine", "      z: {at: ptr(p2), type: fp32, shape: [64]}\n",                   \
                  "op: elementwise, formula: x + z")
 #define RULES OTHER_RULES RULE("amplify", "", "op: elementwise, formula: x")
+#define BLAME "KSHIM_BLAME=1 "
 #define ONCE RULES "blame: {steps: 1}\n"
 
 /* The sources of a step, in order. */
@@ -31,13 +32,19 @@ enum {
     SOURCES
 };
 
+static const char *command_of(const char *yaml, const char *variables, const char *variant)
+{
+    static char command[512];
+    snprintf(command, sizeof command, "%sKSHIM_CONFIG=%s linked network m.safetensors %s",
+             variables, scratch_file(".yaml", yaml), variant);
+    return command;
+}
+
 static const struct trace *blamed(const char *yaml, const char *variables, const char *variant)
 {
-    char command[512];
-    snprintf(command, sizeof command,
-             "%sKSHIM_BLAME=1 KSHIM_CONFIG=%s linked network m.safetensors %s", variables,
-             scratch_file(".yaml", yaml), variant);
-    return trace_of(run_both(command));
+    char all[128];
+    snprintf(all, sizeof all, BLAME "%s", variables);
+    return trace_of(run_both(command_of(yaml, all, variant)));
 }
 
 static const struct trace_blame *only_blame(const struct trace *trace)
@@ -250,28 +257,35 @@ TEST(a_weight_that_each_step_writes_again_is_saved_first)
     assert_int_equal(trace_count(trace, TRACE_BLAME), 3);
 }
 
-static struct run *run_referenced(const char *variables, const char *variant)
+/* For a program whose results may differ from those with no shim. */
+static struct run *run_alone(const char *yaml, const char *variables, const char *variant)
 {
-    char command[512];
-    snprintf(
-        command, sizeof command, "%sKSHIM_CONFIG=%s linked network m.safetensors %s", variables,
-        scratch_file(".yaml", RULES "what_ifs: {kernel: 'cublas*', use: reference}\n"), variant);
-    struct run *run = run_start(SHIM, command);
+    struct run *run = run_start(SHIM, command_of(yaml, variables, variant));
     run_finish(run);
     assert_int_equal(run->status, 0);
     return run;
 }
 
+TEST(a_replay_that_gives_another_output_counts_as_noise)
+{
+    const struct trace_blame *blame = only_blame(trace_of(run_alone(ONCE, BLAME, "restless")));
+    assert_true(!blame->reproduced && blame->repeat_moved > 0.01);
+    assert_true(blame->noise_floor >= blame->repeat_moved);
+    assert_true(only_blame(trace_of(run_alone(ONCE, BLAME, "restless_aside")))->reproduced);
+}
+
+#define REFERENCED RULES "what_ifs: {kernel: 'cublas*', use: reference}\n"
+
 TEST(a_replay_does_not_reach_into_another_threads_what_if)
 {
-    const struct run *run = run_referenced("KSHIM_BLAME=1 ", "late_thread");
+    const struct run *run = run_alone(REFERENCED, BLAME, "late_thread");
     assert_int_equal(trace_count(trace_of(run), TRACE_BLAME), 3);
-    assert_string_equal(run->out, run_referenced("", "late_thread")->out);
+    assert_string_equal(run->out, run_alone(REFERENCED, "", "late_thread")->out);
 }
 
 TEST(short_lived_streams_share_the_memory_of_their_what_ifs)
 {
-    FOR_RECORDS (record, trace_of(run_referenced("KSHIM_MAX_MEMORY=3M ", "new_streams")),
+    FOR_RECORDS (record, trace_of(run_alone(REFERENCED, "KSHIM_MAX_MEMORY=3M ", "new_streams")),
                  TRACE_WHAT_IF)
         assert_int_equal(record->what_if.refused, 0);
 }

@@ -54,9 +54,8 @@ static const char *part_add(struct taking *taking, struct errors *errors, const 
     struct distance found;
     struct distance_args args = {*view, *base, scratch_take(taking, floats_bytes(output)),
                                  taking->device->scratch[SCRATCH_ERRORS].address};
-    CUresult result = cu.MemsetD8Async(args.out, 0, sizeof found, taking->device->stream);
-    if (result || (result = distance_queue(taking->device, &args)) ||
-        (result = device_copy(taking->device, (uintptr_t)&found, args.out, sizeof found)))
+    CUresult result = distance_take(taking->device, &args, &found);
+    if (result)
         return driver_error(result);
     errors->size = MAX(errors->size, distance_size(&found));
     if (found.broken)

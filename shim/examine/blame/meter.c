@@ -34,9 +34,18 @@ static uint64_t probe_blocks(const struct view *view)
                MAX_BLOCKS);
 }
 
-CUresult distance_queue(const struct device *device, const struct distance_args *args)
+static CUresult distance_queue(const struct device *device, const struct distance_args *args)
 {
     return device_launch(device, OWN_DISTANCE, probe_blocks(&args->view), args);
+}
+
+CUresult distance_take(const struct device *device, const struct distance_args *args,
+                       struct distance *found)
+{
+    CUresult result = cu.MemsetD8Async(args->out, 0, sizeof *found, device->stream);
+    if (!result)
+        result = distance_queue(device, args);
+    return result ? result : device_copy(device, (uintptr_t)found, args->out, sizeof *found);
 }
 
 static struct view baseline_view(const struct spot *spot)
@@ -68,6 +77,28 @@ static CUresult meter_return(const struct meter *meter)
 {
     CUresult result = undo_note(&meter->tape->undo);
     return result ? result : undo_rewind(&meter->tape->undo);
+}
+
+static double distance_moved(const struct distance *distance)
+{
+    return distance->broken ? INFINITY : distance_size(distance);
+}
+
+/* Other memory may differ harmlessly, as a workspace's padding does. */
+static CUresult real_compare(struct meter *meter)
+{
+    const struct undo *undo = &meter->tape->undo;
+    const struct spot *output = sources_output(meter->sources);
+    struct distance found = {0};
+    struct distance_args args = {output->view, baseline_view(output),
+                                 .out = readings_address(meter)};
+    CUresult result = device_mark(undo->device, OWN_MARKS_PACK,
+                                  &(struct marks_args){output->view, .out = output->baseline});
+    if (result || (result = undo_note(undo)) || (result = undo_forward(undo)) ||
+        (result = distance_take(undo->device, &args, &found)))
+        return result;
+    meter->real_moved = distance_moved(&found);
+    return meter_return(meter);
 }
 
 static CUresult baselines_fill(const struct meter *meter)
@@ -107,7 +138,9 @@ const char *meter_open(struct meter *meter, const struct tape *tape, struct sour
         reason = pause_reserve(tape->undo.device, SCRATCH_BASELINES, baselines_place(meter, 0));
     }
     baselines_place(meter, readings_address(meter));
-    return reason ? reason : pause_error(baselines_fill(meter));
+    if (reason || (reason = pause_error(real_compare(meter))))
+        return reason;
+    return pause_error(baselines_fill(meter));
 }
 
 void meter_close(struct meter *meter)
@@ -188,7 +221,7 @@ double meter_echo(const struct meter *meter, const struct trial *trial, size_t s
     const struct distance *distance = &meter->readings->spots[spot];
     if (!spot_is_read(meter, trial, &meter->sources->spots[spot]))
         return NAN;
-    return distance->broken ? INFINITY : distance_size(distance);
+    return distance_moved(distance);
 }
 
 CUresult meter_run(struct meter *meter, const struct trial *trial, struct trace_probe *probe)

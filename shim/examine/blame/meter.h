@@ -16,6 +16,7 @@ struct meter {
     struct sources *sources;
     size_t at; /* the entry that memory stands before, and that undo goes back to */
     bool is_logits, has_baselines;
+    double real_moved; /* the program's own output, from a replay's */
     uint64_t replays;
     struct readings *readings;
 };
@@ -28,8 +29,9 @@ struct trial {
     enum following following;
 };
 
-/* Runs the tape from its start, keeps a copy of the output and, if there is room, of every spot,
- * and goes back. */
+/* Memory must be as a replay of the whole tape left it. This compares that with the program's own
+ * run. It then plays the tape again, keeps a copy of the output and, if there is room, of every
+ * spot, and goes back to the start. */
 const char *meter_open(struct meter *meter, const struct tape *tape, struct sources *sources);
 void meter_close(struct meter *meter);
 
@@ -45,7 +47,8 @@ double meter_echo(const struct meter *meter, const struct trial *trial, size_t s
 /* Makes the present state, which stands before entry `at`, the one that runs start from. */
 CUresult meter_advance(struct meter *meter, size_t at);
 
-CUresult distance_queue(const struct device *device, const struct distance_args *args);
+CUresult distance_take(const struct device *device, const struct distance_args *args,
+                       struct distance *found);
 
 /* Relative L2, over the finite elements. */
 static inline double distance_size(const struct distance *distance)

@@ -79,7 +79,11 @@ const char *noise_measure(struct meter *meter, struct trace_blame *blame, uint64
     const char *reason = pause_error(meter_run(meter, &repeat, &loudest));
     if (reason || !meter_has_output(meter))
         return reason ? reason : "its output has no finite element but zeros";
-    blame->repeat_moved = loudest.moved;
+    blame->repeat_moved = loudest.moved = MAX(loudest.moved, meter->real_moved);
+    blame->reproduced = loudest.moved == 0;
+    if (isinf(loudest.moved))
+        return "an unaltered replay has a NaN or Inf in its output where the program's run has "
+               "none, or the reverse";
     reason = places_measure(meter, &loudest, deadline_ns);
     blame->noise_floor = loudest.moved;
     return reason;

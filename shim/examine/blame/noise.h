@@ -5,7 +5,8 @@
 
 #include "shim/examine/blame/meter.h"
 
-/* From the tape's start. Sets each source's noise, and the step's `repeat_moved` and `noise_floor`.
+/* From the tape's start. Sets each source's noise, and the step's `reproduced`, `repeat_moved` and
+ * `noise_floor`.
  */
 const char *noise_measure(struct meter *meter, struct trace_blame *blame, uint64_t deadline_ns);
 

@@ -189,11 +189,12 @@ enum fitness {
     FITS_AS_LAYER,
 };
 
+/* An array of pointers may have been overwritten by the time the tape ends. */
 static enum fitness output_fitness(const struct sources *sources, const struct source *source)
 {
+    const struct view *view = &sources->spots[source->first_spot].view;
     const struct selection *named = &setup.blaming.output;
-    if (!source->spot_count || source->is_moved ||
-        !type_is_float(sources->spots[source->first_spot].view.type))
+    if (!source->spot_count || source->is_moved || !type_is_float(view->type) || !view->address)
         return FITS_NOT;
     if (!selection_is_empty(named))
         return subject_is_selected(&source->subject, named, NULL) ? FITS_AS_LAYER : FITS_NOT;

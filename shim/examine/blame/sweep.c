@@ -56,12 +56,7 @@ static const char *tape_survey(struct sweep *sweep)
         while (!reason && sweep->next < end)
             reason = entry_survey(sweep, is_source);
     }
-    if (reason || (reason = pause_error(undo_compare(&tape->undo, &sweep->record.reproduced))) ||
-        (reason = sources_choose_output(&sweep->sources, tape)) ||
-        (reason = pause_error(undo_rewind(&tape->undo))))
-        return reason;
-    sweep->next = 0;
-    return NULL;
+    return reason ? reason : sources_choose_output(&sweep->sources, tape);
 }
 
 static bool errors_need_probes(const struct source_errors *errors)
@@ -147,8 +142,10 @@ static void output_describe(struct sweep *sweep)
 static const char *sweep_run(struct sweep *sweep, size_t *resume)
 {
     const char *reason = tape_survey(sweep);
-    if (reason || (reason = meter_open(&sweep->meter, sweep->tape, &sweep->sources)) ||
-        (reason = noise_measure(&sweep->meter, &sweep->record, sweep->deadline_ns)))
+    if (reason || (reason = meter_open(&sweep->meter, sweep->tape, &sweep->sources)))
+        return reason;
+    sweep->next = 0;
+    if ((reason = noise_measure(&sweep->meter, &sweep->record, sweep->deadline_ns)))
         return reason;
     *resume = sources_blame(sweep);
     output_describe(sweep);

@@ -96,6 +96,15 @@ static bool route(const struct standin_launch *launch)
     return true;
 }
 
+/* Another number at every run. */
+static bool wander(const struct standin_launch *launch)
+{
+    static float runs;
+    const struct arguments *given = (const void *)launch->params;
+    *given->y = ++runs;
+    return true;
+}
+
 /* It faults on a bad index. */
 static bool gather(const struct standin_launch *launch)
 {
@@ -112,8 +121,9 @@ static bool gather(const struct standin_launch *launch)
 // clang-format on
 
 static const struct standin_kernel kernels[] = {
-    ENTRY(amplify), ENTRY(pass_on), ENTRY(normalize), ENTRY(combine),
-    ENTRY(cast),    ENTRY(route),   ENTRY(gather),    {"copy_ints", pass_on, {8, 8, 8, 4}},
+    ENTRY(amplify), ENTRY(pass_on), ENTRY(normalize),
+    ENTRY(combine), ENTRY(cast),    ENTRY(route),
+    ENTRY(gather),  ENTRY(wander),  {"copy_ints", pass_on, {8, 8, 8, 4}},
     {NULL}};
 
 static CUdeviceptr row_at(int row)
@@ -220,6 +230,8 @@ static void trouble_make(int step)
         rows_launch("copy_ints", ROW_Y, ROW_T, ROW_T, 0);
         rows_launch("gather", ROW_Y, ROW_Y, ROW_Y, 0);
     }
+    if (variant_is("restless") || variant_is("restless_aside"))
+        rows_launch("wander", variant_is("restless") ? ROW_U : ROW_SIDE, ROW_U, ROW_U, 0);
     if (variant_is("cast"))
         kernel_launch("cast", head, master, master, CAST_GAIN);
     if (variant_is("new_module") || variant_is("new_variable")) {
