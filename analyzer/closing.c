@@ -3,7 +3,6 @@
 
 #include "analyzer/text.h"
 
-#include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -94,29 +93,20 @@ static void hints_print(const struct summary *summary)
              "steps.");
 }
 
-static bool path_is_plain(const char *path)
-{
-    for (const char *at = path; *at; at++)
-        if (!isalnum((unsigned char)*at) && !strchr("/._-+,:@%=", *at))
-            return false;
-    return *path != '-';
-}
-
 void command_print(const char *before, const string_list *paths, const char *after)
 {
-    size_t width = strlen(before) + strlen(after);
-    bool plain = true;
-    VECTOR_EACH (path, *paths) {
-        width += strlen(*path) + 1;
-        plain &= path_is_plain(*path);
+    char *words = string_format("%s", "");
+    for (size_t i = 0; words && i < paths->count; i++) {
+        char *word = *paths->items[i] == '-' ? NULL : text_as_argument(paths->items[i]);
+        char *longer = word ? string_format("%s %s", words, word) : NULL;
+        free(word);
+        free(words);
+        words = longer;
     }
-    fputs(before, stdout);
-    if (plain && width <= TEXT_COLUMNS)
-        VECTOR_EACH (path, *paths)
-            printf(" %s", *path);
-    else
-        fputs(" TRACE...", stdout);
-    puts(after);
+    bool one = paths->count == 1;
+    bool shown = words && (one || strlen(before) + strlen(words) + strlen(after) <= TEXT_COLUMNS);
+    printf("%s%s%s\n", before, shown ? words : one ? " TRACE" : " TRACE...", after);
+    free(words);
 }
 
 static bool has_starter_rule(const struct summary *summary)

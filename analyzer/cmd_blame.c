@@ -44,8 +44,8 @@ static const struct source *source_choose(const struct blame *blame, const char 
     if (!chosen)
         command_say("--layer %s: no layer matches; `kshim blame --all` lists them", pattern);
     else if (!chosen->effect.lead)
-        command_say("--layer %s: %s has no reference, so its error is not known", pattern,
-                    layer_label(chosen));
+        command_say("--layer %s: %s has a kernel with no reference, so its error is not known",
+                    pattern, layer_label(chosen));
     else if (matches > 1)
         command_say("--layer %s: of %zu layers that match, %s ranks highest", pattern, matches,
                     layer_label(chosen));

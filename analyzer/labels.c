@@ -162,7 +162,7 @@ static void label_write(struct label *label, size_t width, const char *suffix)
         text = joined;
     }
     free(label->text);
-    label->text = word_append(text_elide(text, width), "", word_make(suffix));
+    label->text = word_append(text_elide_layer(text, width), "", word_make(suffix));
     free(text);
 }
 

@@ -85,7 +85,7 @@ void listing_print_launches(const struct listing *listing, const struct breakdow
     VECTOR_EACH (launch, listing->launches) {
         const struct row *layer = &layers->rows.items[launch->layer];
         printf("%6" PRIu64 " ", launch->step);
-        text_print_cell(row_is_layer(layer) ? layer->name : "-", LAYER_WIDTH);
+        text_print_layer(row_is_layer(layer) ? layer->name : "-", LAYER_WIDTH);
         putchar(' ');
         text_print_cell(labels[launch->kernel].text, KERNEL_WIDTH);
         printf(" %7s %7s\n", figure_duration(launch->time_ns).text,

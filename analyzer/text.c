@@ -1,6 +1,7 @@
 #include "analyzer/text.h"
 
 #include "analyzer/memory.h"
+#include "traces/layers.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -130,6 +131,17 @@ char *text_quote(const char *text)
     return result;
 }
 
+char *text_as_argument(const char *text)
+{
+    bool plain = *text;
+    for (const char *at = text; *at; at++)
+        plain &= isalnum((unsigned char)*at) || strchr("/._-+,:@%=", *at);
+    char *escaped = text_escape(text);
+    bool quotable = strcmp(escaped, text) == 0 && !strchr(text, '\'');
+    free(escaped);
+    return plain ? string_format("%s", text) : quotable ? string_format("'%s'", text) : NULL;
+}
+
 /* Moves past as many characters as fit in `*width`, and takes their width off it. */
 static const char *text_advance(const char *text, size_t *width)
 {
@@ -164,12 +176,38 @@ char *text_elide(const char *text, size_t width)
     return string_format("%.*s" ELLIPSIS "%s", (int)(head_end - text), text, tail);
 }
 
-void text_print_cell(const char *text, size_t width)
+char *text_elide_layer(const char *text, size_t width)
 {
-    char *escaped = text_escape(text), *fitted = text_elide(escaped, width);
+    const char *fold = strstr(text, ".*."), *start = text;
+    const char *number = layer_block_length(text) ? text + layer_stack_length(text)
+                         : fold                   ? fold + 1
+                                                  : text;
+    if (number == text || text_width(text) <= width)
+        return text_elide(text, width);
+    width -= strlen(ELLIPSIS);
+    while (start < number && text_width(start) > width)
+        start += strcspn(start, ".") + 1;
+    char *rest = text_elide(start, width), *result = string_format(ELLIPSIS "%s", rest);
+    free(rest);
+    return result;
+}
+
+static void text_print_fitted(const char *text, size_t width, char *(*elide)(const char *, size_t))
+{
+    char *escaped = text_escape(text), *fitted = elide(escaped, width);
     printf("%s%*s", fitted, (int)(width - text_width(fitted)), "");
     free(fitted);
     free(escaped);
+}
+
+void text_print_cell(const char *text, size_t width)
+{
+    text_print_fitted(text, width, text_elide);
+}
+
+void text_print_layer(const char *name, size_t width)
+{
+    text_print_fitted(name, width, text_elide_layer);
 }
 
 /* Prints up to the last space that fits, if there is one, and returns the rest. */

@@ -20,12 +20,18 @@ char *text_as_pattern(const char *name);
 /* Valid UTF-8 as a YAML string in double quotes, which is as safe on a terminal. */
 char *text_quote(const char *text);
 
+/* One word of a shell command; null if it could not be pasted from a terminal. */
+char *text_as_argument(const char *text);
+
 /* These take escaped text, and count in columns. */
 size_t text_width(const char *text);
 char *text_elide(const char *text, size_t width); /* takes out of the middle */
+/* Drops a layer's leading parts instead, to keep its block's number and what follows that. */
+char *text_elide_layer(const char *text, size_t width);
 
 /* Escapes the text, then prints it in exactly `width` columns. */
 void text_print_cell(const char *text, size_t width);
+void text_print_layer(const char *name, size_t width);
 
 /* Escapes the result, and prints it as a paragraph that fits the columns. */
 __attribute__((format(printf, 2, 3))) void text_print_line(size_t indent, const char *format, ...);

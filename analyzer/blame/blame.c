@@ -101,6 +101,7 @@ void blame_load(struct blame *blame, const char *path, const struct step_selecto
     sources_judge(blame);
     layers_rank(blame);
     summary_finish(&blame->summary);
+    layers_label(blame);
 }
 
 static void step_free(struct blamed_step *step)
@@ -121,6 +122,7 @@ static void layer_free(struct layer *layer)
     free(layer->sources.items);
     free(layer->no_reference.items);
     free(layer->roundings);
+    free(layer->cell);
 }
 
 void blame_free(struct blame *blame)

@@ -6,6 +6,8 @@
 #include "analyzer/blame/estimate.h"
 #include "analyzer/summary.h"
 
+#define BLAME_LAYER_WIDTH 40
+
 /* How far a source's followed probes moved one tensor. */
 struct echo {
     const struct source *at;
@@ -50,6 +52,8 @@ struct part {
 
 struct layer {
     const char *name;
+    char *cell;            /* in a table; no other layer has the same */
+    bool is_parent;        /* of other layers, whose kernels are not in its figures */
     const struct row *row; /* null if its launches were dropped */
     source_list sources;   /* by step, then by launch */
     kernel_list no_reference;
@@ -77,7 +81,8 @@ struct blame {
     VECTOR(struct layer) layers;
     layer_list ranked; /* by falling output error */
     string_list formats;
-    double noise_floor, measured, no_reference; /* the last two are shares of GPU time */
+    double noise_floor;
+    double measured, no_reference, not_probed; /* shares of GPU time */
     uint64_t longest_ns;
     bool reproduced;
     struct index layer_index;
@@ -91,6 +96,7 @@ void blame_free(struct blame *blame);
 void sources_gather(struct blame *blame);
 void sources_judge(struct blame *blame);
 void layers_rank(struct blame *blame);
+void layers_label(struct blame *blame);
 
 /* The position of the layer of this launch, which is added if it is new. With NO_LAUNCH, that of
  * the layer called `name`. */

@@ -55,7 +55,7 @@ static void movement_print(const struct effect *effect)
         text_print_line(2, "It makes the output infinite or NaN.");
     else if (!isnan(effect->output_error) && !isnan(effect->kl) && !isnan(effect->top1))
         text_print_line(2, "It moves the output by %s (KL %s, top-1 agreement %s).", size.text,
-                        figure_real(effect->kl).text, figure_percent(effect->top1).text);
+                        figure_kl(effect).text, figure_percent(effect->top1).text);
     else if (!isnan(effect->output_error))
         text_print_line(2, "It moves the output by %s.", size.text);
     else if (!isnan(effect->bound))
@@ -137,17 +137,19 @@ static void leaders_print(const struct blame *blame)
     double share = 0;
     while (count < blame->ranked.count && count < LEADERS && ranked[count]->share > 0)
         share += ranked[count++]->share;
-    if (!count)
+    if (!count) {
         puts("No error was seen to move the output.");
-    else if (count < LEADERS || ranked[0]->share > share / 2)
-        text_print_line(0, "%s has the largest share of the measured output error: %s.",
-                        layer_label(ranked[0]), figure_percent(ranked[0]->share).text);
-    else
-        text_print_line(0,
-                        "%s has the largest share of the measured output error: %s. The first %zu "
-                        "layers have %s.",
-                        layer_label(ranked[0]), figure_percent(ranked[0]->share).text, count,
-                        figure_percent(share).text);
+        return;
+    }
+    char *top = count < LEADERS || ranked[0]->share > share / 2
+                    ? string_format("%s", "")
+                    : string_format(" The top %zu have %s.", count, figure_percent(share).text);
+    text_print_line(0, "%s%s has the largest share of the measured output error: %s.%s",
+                    layer_label(ranked[0]), layer_suffix(ranked[0]),
+                    figure_percent(ranked[0]->share).text, top);
+    free(top);
+    if (ranked[0]->is_parent)
+        text_print_line(2, "Its leading kernel is %s.", ranked[0]->effect.lead->kernel->label);
 }
 
 void blame_print_findings(const struct blame *blame, bool all)

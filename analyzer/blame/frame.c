@@ -6,7 +6,6 @@
 #include "analyzer/render.h"
 #include "analyzer/steps.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -25,8 +24,8 @@ void blame_print_header(const struct blame *blame)
         count == 1 ? string_format("%s step %" PRIu64, kind, first->record->step)
                    : string_format("the median of %zu %s steps from %" PRIu64 " to %" PRIu64, count,
                                    kind, first->record->step, first[count - 1].record->step);
-    text_print_line(0, "Blame%s%s: %s, which took %s%s", program ? " for " : "",
-                    program ? program : "", steps, count == 1 ? "" : "up to ",
+    text_print_line(0, "Blame%s%s: %s, %s %s", program ? " for " : "", program ? program : "",
+                    steps, count == 1 ? "replayed for" : "each replayed for up to",
                     figure_duration(blame->longest_ns).text);
     what_ifs_print(&blame->summary.what_ifs);
     free(steps);
@@ -45,25 +44,33 @@ static void output_print(const struct blame *blame, const struct blamed_step *st
     free(source);
 }
 
+static void coverage_print(const struct blame *blame)
+{
+    if (isnan(blame->measured)) {
+        puts(
+            "There are no GPU times, so the share of the step that has no reference is not known.");
+        return;
+    }
+    text_print_line(0, "Of the step's GPU time, %s was measured and %s has no reference.%s",
+                    figure_percent(blame->measured).text, figure_percent(blame->no_reference).text,
+                    blame->not_probed == 0 && blame->measured + blame->no_reference < MOST_OF_STEP
+                        ? " The rest is transfers, or follows the output."
+                        : "");
+    if (blame->not_probed > 0)
+        printf("Another %s comes before the output, but was not probed.\n",
+               figure_percent(blame->not_probed).text);
+}
+
 void blame_print_basis(const struct blame *blame)
 {
     putchar('\n');
     output_print(blame, blame->steps.items);
-    text_print_line(0, "The noise floor is %s: flipping last bits moves the output that far.",
-                    figure_real(blame->noise_floor).text);
+    text_print_line(0, "The noise floor is %s: flipping last bits%s moves the output that far.",
+                    figure_real(blame->noise_floor).text,
+                    blame->reproduced ? "" : ", or just running again,");
     if (!blame->reproduced)
-        puts("An unaltered replay gave another output than the program; that is in the noise "
-             "floor.");
-    if (isnan(blame->measured))
-        puts(
-            "There are no GPU times, so the share of the step that has no reference is not known.");
-    else
-        text_print_line(0, "Of the step's GPU time, %s was measured and %s has no reference.%s",
-                        figure_percent(blame->measured).text,
-                        figure_percent(blame->no_reference).text,
-                        blame->measured + blame->no_reference < MOST_OF_STEP
-                            ? " The rest is transfers, follows the output, or was not probed."
-                            : "");
+        puts("An unaltered replay gave another output than the program.");
+    coverage_print(blame);
 }
 
 /* A new list of lines, one for each reason. */
@@ -80,8 +87,8 @@ static string_list refusals_describe(const struct blame *blame)
             others += other != refusal && strcmp(other->reason, refusal->reason) == 0;
         *VECTOR_PUSH(lines) =
             others
-                ? string_format("step %" PRIu64 " and %zu more were refused: %s", refusal->step,
-                                others, refusal->reason)
+                ? string_format("%zu steps were refused, from step %" PRIu64 ": %s", others + 1,
+                                refusal->step, refusal->reason)
                 : string_format("step %" PRIu64 " was refused: %s", refusal->step, refusal->reason);
     }
     index_free(&reasons);
@@ -147,32 +154,32 @@ static void others_print(const struct blame *blame, const string_list *paths)
     }
 }
 
-static bool name_is_plain(const char *name)
+/* The path most worth seeing is that of a cancelled error, then of one that stands out. */
+static unsigned layer_interest(const struct layer *layer)
 {
-    for (const char *at = name; *at; at++)
-        if (!isalnum((unsigned char)*at) && !strchr("._/#-", *at))
-            return false;
-    return isalnum((unsigned char)*name) && strlen(name) <= TEXT_COLUMNS / 2;
+    return layer->effect.fate == FATE_CANCELLED ? 2 : layer->fails || layer->altered;
 }
 
-/* The path most worth seeing is that of a cancelled error, and then that of the largest. */
 static const char *layer_suggest(const struct blame *blame)
 {
     const struct layer *best = NULL;
     VECTOR_EACH (layer, blame->ranked)
-        if ((*layer)->sources.count && (!best || (best->effect.fate != FATE_CANCELLED &&
-                                                  (*layer)->effect.fate == FATE_CANCELLED)))
+        if ((*layer)->effect.lead && (!best || layer_interest(*layer) > layer_interest(best)))
             best = *layer;
-    return best && name_is_plain(best->name) ? best->name : "PATTERN";
+    return best ? layer_label(best) : NULL;
 }
 
 static void next_print(const struct blame *blame, const string_list *paths,
                        const struct blame_options *options)
 {
     const char *at_text = options->report.at_text;
+    const char *name = options->layer ? options->layer : layer_suggest(blame);
     char *at = string_format("%s%s", at_text ? " --at " : "", at_text ? at_text : "");
-    char *next = options->layer ? string_format("%s --all", at)
-                                : string_format("%s --layer %s", at, layer_suggest(blame));
+    char *word = name ? text_as_argument(name) : NULL;
+    char *next = options->layer && options->all
+                     ? string_format("%s --all", at)
+                     : string_format("%s --layer %s%s", at, word ? word : "PATTERN",
+                                     options->layer ? " --all" : "");
     char *map = string_format("%s --precision", at);
     command_print("Next: kshim blame", paths, next);
     others_print(blame, paths);
@@ -182,6 +189,7 @@ static void next_print(const struct blame *blame, const string_list *paths,
     else if (!options->precision && !options->after_report)
         command_print("  or, for the precision map in this trace: kshim blame", paths, map);
     free(at);
+    free(word);
     free(next);
     free(map);
 }

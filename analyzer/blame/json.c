@@ -143,6 +143,7 @@ void blame_print_json(const struct blame *blame, const struct source *followed)
     json_t *coverage = put_object(root, "coverage");
     put_real(coverage, "measured", blame->measured);
     put_real(coverage, "no_reference", blame->no_reference);
+    put_real(coverage, "not_probed", blame->not_probed);
     json_t *refused = put_array(root, "refused");
     VECTOR_EACH (refusal, blame->refusals) {
         json_t *object = append_object(refused);

@@ -108,6 +108,15 @@ static void layers_share(struct blame *blame)
     }
 }
 
+/* An exact copy beside a kernel with no reference does not make their layer exact. */
+static struct effect layer_effect(const struct layer *layer)
+{
+    struct effect effect = sources_effect(&layer->sources);
+    return layer->no_reference.count && effect.local_error == 0 && effect.output_error == 0
+               ? effect_unmeasured(NAN, "only its exact kernels have a reference")
+               : effect;
+}
+
 static int layer_compare(const void *left, const void *right)
 {
     const struct layer *const *a = left, *const *b = right;
@@ -121,7 +130,7 @@ void layers_rank(struct blame *blame)
         VECTOR_EACH (source, step->sources)
             *VECTOR_PUSH(blame->layers.items[(*source)->layer].sources) = *source;
     VECTOR_EACH (layer, blame->layers) {
-        layer->effect = sources_effect(&layer->sources);
+        layer->effect = layer_effect(layer);
         layer->time_ns = layer_time(blame, layer);
         layer_divide(layer);
         layer_round(blame, layer);

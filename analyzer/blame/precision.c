@@ -5,7 +5,6 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#define LAYER_WIDTH 40
 #define MAX_FORMATS 5
 #define FORMAT_WIDTH 8
 
@@ -50,7 +49,7 @@ static void heading_print(const struct blame *blame, size_t formats, size_t coar
         "The output error from rounding one layer's weight. The cheapest savings are first: "
         "those with the least squared error in %s for their time.",
         blame->formats.items[coarsest]);
-    printf("%-*s %7s %6s", LAYER_WIDTH, "layer", "time", "so far");
+    printf("%-*s %7s %6s", BLAME_LAYER_WIDTH, "layer", "time", "so far");
     for (size_t i = 0; i < formats; i++) {
         char *escaped = text_escape(blame->formats.items[i]),
              *name = text_elide(escaped, FORMAT_WIDTH);
@@ -78,7 +77,7 @@ void blame_print_precision(const struct blame *blame)
     VECTOR_EACH (saving, savings) {
         const struct layer *layer = saving->layer;
         so_far_ns += layer->time_ns == UNMEASURED ? 0 : layer->time_ns;
-        text_print_cell(layer_label(layer), LAYER_WIDTH);
+        text_print_cell(layer->cell, BLAME_LAYER_WIDTH);
         printf(" %7s %6s", figure_duration(layer->time_ns).text,
                figure_share(so_far_ns, total_ns).text);
         for (size_t i = 0; i < formats; i++)

@@ -6,9 +6,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#define LAYER_WIDTH 40
 #define TOP_LAYERS 15
-#define COLUMNS " %7s %8s %6s %6s %7s %7s %s\n"
+#define COLUMNS " %7s %8s %6s %6s %7s %7s %s%s\n"
 
 /* The layers below the top that are shown in one line. */
 struct bundle {
@@ -23,6 +22,11 @@ struct remainder {
     double share;
 };
 
+/* What the lines that were printed need to have explained. */
+struct legend {
+    bool parents, partial, gaps, folded;
+};
+
 static struct figure figure_spread(const struct blame *blame, const struct effect *effect)
 {
     struct figure figure = {"-"};
@@ -33,14 +37,17 @@ static struct figure figure_spread(const struct blame *blame, const struct effec
 }
 
 static void layer_print(const struct blame *blame, const struct layer *layer, const char *label,
-                        double share)
+                        double share, struct legend *legend)
 {
     const struct effect *effect = &layer->effect;
-    text_print_cell(label, LAYER_WIDTH);
+    bool gaps = layer->no_reference.count && effect->fate != FATE_NOT_MEASURED;
+    legend->parents |= layer->is_parent;
+    legend->partial |= effect_is_partial(effect);
+    legend->gaps |= gaps;
+    text_print_layer(label, BLAME_LAYER_WIDTH);
     printf(COLUMNS, figure_real(effect->local_error).text, figure_effect(effect).text,
-           figure_spread(blame, effect).text, figure_percent(share).text,
-           figure_real(effect->kl).text, figure_duration(layer->time_ns).text,
-           fate_name(effect->fate));
+           figure_spread(blame, effect).text, figure_percent(share).text, figure_kl(effect).text,
+           figure_duration(layer->time_ns).text, fate_name(effect->fate), gaps ? " *" : "");
 }
 
 static double shares_add(double a, double b)
@@ -53,21 +60,20 @@ static bool layer_stands_out(const struct layer *layer)
     return layer->fails || layer->altered || layer->effect.fate == FATE_CANCELLED;
 }
 
-static void bundle_print(const struct blame *blame, const struct bundle *bundle)
+static void bundle_print(const struct blame *blame, const struct bundle *bundle,
+                         struct legend *legend)
 {
-    char *label = bundle->count == 1 ? string_format("%s", layer_label(bundle->first))
+    char *label = bundle->count == 1 ? string_format("%s", bundle->first->cell)
                                      : string_format("%s (%zu)", layer_folded(blame, bundle->first),
                                                      bundle->count);
-    layer_print(blame, bundle->first, label, bundle->share);
+    layer_print(blame, bundle->first, label, bundle->share, legend);
     free(label);
 }
 
-/* Returns whether any line stands for several layers. */
-static bool bundles_print(const struct blame *blame, size_t first)
+static void bundles_print(const struct blame *blame, size_t first, struct legend *legend)
 {
     VECTOR(struct bundle) bundles = {0};
     struct index index = {0};
-    bool folded = false;
     for (size_t i = first; i < blame->ranked.count; i++) {
         const struct layer *layer = blame->ranked.items[i];
         const uintptr_t key[] = {(uintptr_t)layer_folded(blame, layer), layer->effect.fate};
@@ -76,14 +82,13 @@ static bool bundles_print(const struct blame *blame, size_t first)
         uint32_t number = index_add(&index, key, sizeof key);
         while (number >= bundles.count)
             *VECTOR_PUSH(bundles) = (struct bundle){layer, 0, NAN};
-        folded |= bundles.items[number].count++ > 0;
+        legend->folded |= bundles.items[number].count++ > 0;
         bundles.items[number].share = shares_add(bundles.items[number].share, layer->share);
     }
     VECTOR_EACH (bundle, bundles)
-        bundle_print(blame, bundle);
+        bundle_print(blame, bundle, legend);
     free(bundles.items);
     index_free(&index);
-    return folded;
 }
 
 static void remainder_print(const struct blame *blame, size_t first)
@@ -97,12 +102,27 @@ static void remainder_print(const struct blame *blame, size_t first)
         rest.fates[layer->effect.fate]++;
         rest.share = shares_add(rest.share, layer->share);
     }
+    bool shared = !isnan(rest.share);
     if (rest.count)
-        text_print_line(
-            0,
-            "--all shows %zu more layer%s, with a share of %s; unresolved: %zu; not measured: %zu.",
-            rest.count, plural(rest.count), figure_percent(fmax(rest.share, 0)).text,
-            rest.fates[FATE_UNRESOLVED], rest.fates[FATE_NOT_MEASURED]);
+        text_print_line(0, "--all shows %zu more layer%s%s%s; unresolved: %zu; not measured: %zu.",
+                        rest.count, plural(rest.count), shared ? ", with a share of " : "",
+                        shared ? figure_percent(rest.share).text : "", rest.fates[FATE_UNRESOLVED],
+                        rest.fates[FATE_NOT_MEASURED]);
+}
+
+static void legend_print(const struct legend *legend)
+{
+    if (legend->folded)
+        puts(
+            "A line for several layers has the sum of their shares, and the figures of the first.");
+    if (legend->parents)
+        puts(
+            "(other) is a module's kernels that are in none of its layers, such as residual adds.");
+    if (legend->partial)
+        puts("An output error after > leaves out kernels of the layer that are cancelled or "
+             "unresolved.");
+    if (legend->gaps)
+        puts("A layer with * also has kernels with no reference, whose errors are not known.");
 }
 
 /* The shares are of what was resolved, so what was not must be set beside them. */
@@ -120,11 +140,13 @@ static void unresolved_print(const struct blame *blame)
             unbounded++;
             worst_unbounded = fmax(worst_unbounded, part->effect.local_error);
         }
-    text_print_line(
-        0, "Output errors are added in quadrature, as if independent: those resolved come to %s.",
-        figure_real(resolved).text);
+    if (resolved > 0)
+        text_print_line(
+            0,
+            "Output errors are added in quadrature, as if independent: those resolved come to %s.",
+            figure_real(resolved).text);
     if (hidden > 0)
-        text_print_line(0, "Those that the noise hides come to less than %s.",
+        text_print_line(0, "Errors that the noise hides come to less than %s.",
                         figure_real(hidden).text);
     if (unbounded)
         text_print_line(0,
@@ -152,20 +174,16 @@ static void reasons_print(const struct blame *blame)
 void blame_print_table(const struct blame *blame, bool all)
 {
     size_t shown = all || blame->ranked.count < TOP_LAYERS ? blame->ranked.count : TOP_LAYERS;
-    bool partial = false;
-    printf("\n%-*s" COLUMNS, LAYER_WIDTH, "layer", "local", "output", "spread", "share", "KL",
-           "time", "verdict");
+    struct legend legend = {0};
+    printf("\n%-*s" COLUMNS, BLAME_LAYER_WIDTH, "layer", "local", "output", "spread", "share", "KL",
+           "time", "verdict", "");
     for (size_t i = 0; i < shown; i++) {
         const struct layer *layer = blame->ranked.items[i];
-        layer_print(blame, layer, layer_label(layer), layer->share);
-        partial |= effect_is_partial(&layer->effect);
+        layer_print(blame, layer, layer->cell, layer->share, &legend);
     }
-    if (bundles_print(blame, shown))
-        puts(
-            "A line for several layers has the sum of their shares, and the figures of the first.");
+    bundles_print(blame, shown, &legend);
     remainder_print(blame, shown);
-    if (partial)
-        puts("An output error after > leaves out kernels of the layer that are unresolved.");
+    legend_print(&legend);
     unresolved_print(blame);
     reasons_print(blame);
 }

@@ -30,14 +30,18 @@ void blame_print_closing(const struct blame *blame, const char *path,
 /* "-" for NaN. */
 struct figure figure_real(double value);
 struct figure figure_percent(double share);
+/* "~0" if it was lost in the noise's, though the output moved. */
+struct figure figure_kl(const struct effect *effect);
 /* The output error, after ">" if it is partial; or else its bound, after "<". */
 struct figure figure_effect(const struct effect *effect);
 
 /* Its name; or for launches that have no layer, the short name of their kernel. */
 const char *layer_label(const struct layer *layer);
-/* That, with * for the number of its block. Equal names are at equal addresses. */
+/* What follows that, where it could be taken for a whole module. */
+const char *layer_suffix(const struct layer *layer);
+/* Its label, with * for the number of its block. Equal names are at equal addresses. */
 const char *layer_folded(const struct blame *blame, const struct layer *layer);
-/* Its layer, and its kernel too if the layer has several, as a new string. */
+/* Its layer, and its kernel too if the layer has others, as a new string. */
 char *source_describe(const struct blame *blame, const struct source *source);
 
 /* Says on standard error why there is no step to show. */

@@ -8,7 +8,7 @@ struct survey {
     struct blame *blame;
     struct index portions; /* by group, layer and kernel */
     VECTOR(double) mean_ns;
-    double all_ns, measured_ns, no_reference_ns;
+    double all_ns, measured_ns, no_reference_ns, not_probed_ns;
 };
 
 /* A call may end in a kernel that only adds up, and has no name. */
@@ -144,8 +144,13 @@ static void survey_step(struct survey *survey, const struct blamed_step *step)
         survey->all_ns += time_ns;
         if (source && source_holds(source, id)) {
             source->gaps_before = gaps;
-            survey->measured_ns += place_is_measured(survey->blame, next, source) ? time_ns : 0;
-        } else if (kernel && id >= step->record->first_launch && id <= step->record->output) {
+            if (place_is_measured(survey->blame, next, source))
+                survey->measured_ns += time_ns;
+            else
+                survey->not_probed_ns += time_ns;
+        } else if (kernel && id < step->record->first_launch) {
+            survey->not_probed_ns += time_ns;
+        } else if (kernel && id <= step->record->output) {
             gaps++;
             survey->no_reference_ns += time_ns;
             layer_add_gap(survey->blame, launch, kernel);
@@ -162,8 +167,10 @@ void sources_gather(struct blame *blame)
         VECTOR_SORT(step->sources, source_compare);
     VECTOR_EACH (step, blame->steps)
         survey_step(&survey, step);
-    blame->measured = survey.all_ns > 0 ? survey.measured_ns / survey.all_ns : NAN;
-    blame->no_reference = survey.all_ns > 0 ? survey.no_reference_ns / survey.all_ns : NAN;
+    double all_ns = survey.all_ns > 0 ? survey.all_ns : NAN;
+    blame->measured = survey.measured_ns / all_ns;
+    blame->no_reference = survey.no_reference_ns / all_ns;
+    blame->not_probed = survey.not_probed_ns / all_ns;
     index_free(&survey.portions);
     free(survey.mean_ns.items);
 }

@@ -7,7 +7,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#define LAYER_WIDTH 40
 #define KERNEL_WIDTH 27
 #define LINES_BY_LAYER 12
 
@@ -17,7 +16,9 @@ static const char *echo_remark(const struct echo *echo)
         return "<- cancels";
     if (echo->state == ECHO_DIRTY)
         return echo->kept ? "kept" : "";
-    return echo->state == ECHO_CLEAN ? "gone" : "in the noise";
+    if (echo->state == ECHO_CLEAN)
+        return "gone";
+    return isnan(echo->shuffled) ? "" : "in the noise";
 }
 
 /* A layer's last tensor stands for it, and further on a block's. */
@@ -41,7 +42,7 @@ static void echo_print(const struct blame *blame, const struct source *source,
     char *kernel = echo->tensor
                        ? string_format("%s [%" PRIu32 "]", echo->at->kernel->label, echo->tensor)
                        : string_format("%s", echo->at->kernel->label);
-    text_print_cell(layer_label(source_layer(blame, echo->at)), LAYER_WIDTH);
+    text_print_layer(layer_label(source_layer(blame, echo->at)), BLAME_LAYER_WIDTH);
     putchar(' ');
     text_print_cell(kernel, KERNEL_WIDTH);
     printf(" %8s %8s%s%s\n", figure_real(echo_per_gain(source, echo, TRACE_OWN_ERROR)).text,
@@ -53,7 +54,8 @@ static void echo_print(const struct blame *blame, const struct source *source,
 static void echoes_print(const struct blame *blame, const struct source *source, bool all)
 {
     size_t shown = 0;
-    printf("%-*s %-*s %8s %8s\n", LAYER_WIDTH, "layer", KERNEL_WIDTH, "kernel", "own", "random");
+    printf("%-*s %-*s %8s %8s\n", BLAME_LAYER_WIDTH, "layer", KERNEL_WIDTH, "kernel", "own",
+           "random");
     VECTOR_EACH (echo, source->path) {
         if (!all && !echo_is_telling(blame, source, echo, shown >= LINES_BY_LAYER))
             continue;

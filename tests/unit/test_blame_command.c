@@ -36,7 +36,7 @@ static void bad_usage_is_refused(UNUSED_STATE)
     assert_refused("blame missing.kst", "cannot open");
     assert_refused("blame t.kst --at all", "one kind of step at a time");
     assert_refused("blame t.kst --layer nothing", "no layer matches");
-    assert_refused("blame t.kst --layer closed", "has no reference");
+    assert_refused("blame t.kst --layer closed", "a kernel with no reference");
     assert_refused("blame t.kst --precision", "kshim run --precision");
 }
 
@@ -51,7 +51,7 @@ static void a_trace_with_no_blame_says_why(UNUSED_STATE)
         ADD(TRACE_SKIP,
             .skip = {step, 1, .feature = TRACE_BLAMES, .reason = script_string("a collective")});
     script_end();
-    assert_refused("blame t.kst", "step 1 and 2 more were refused: a collective");
+    assert_refused("blame t.kst", "3 steps were refused, from step 1: a collective");
     assert_json(json_parse(kshim("blame t.kst --json").out),
                 "{'noise_floor': null, 'steps': [], 'layers': [], 'refused': [{'step': 1, "
                 "'reason': 'a collective'}, {}, {}]}");
@@ -114,6 +114,49 @@ static void names_stay_text(UNUSED_STATE)
         blame_json(options[i]);
     }
     assert_contains(blame_text(""), "--layer PATTERN");
+}
+
+static void long_names_keep_their_block_and_module(UNUSED_STATE)
+{
+    blames_begin();
+    blames_linear("model.decoder.layers.3.encoder_attn.out_proj", 0.002, 0.003, 16);
+    blames_linear("model.decoder.layers.3.encoder_attn_layer_norm", 0.002, 0.003, 16);
+    blames_linear("model.encoder.layers.3.encoder_attn_layer_norm", 0.002, 0.003, 16);
+    BLAMED(TRACE_DECODE, .reproduced = true);
+    script_end();
+    const char *text = blame_text("");
+    assert_contains(text, "\n..decoder.layers.3.encoder_attn.out_proj ");
+    assert_contains(text, "\n..3.encoder_attn_layer_norm [decoder] ");
+    assert_contains(text, "\n..3.encoder_attn_layer_norm [encoder] ");
+}
+
+static void a_line_says_what_it_leaves_out(UNUSED_STATE)
+{
+    blames_begin();
+    blames_linear("h.0.mlp", 0.002, 0.003, 16);
+    blames_launch("h.0.mlp", "closed", 1000);
+    blames_linear("h.0", 0.002, 0.004, 16);
+    SOURCE("h.0.attn", "copy", .local_error = 0);
+    blames_launch("h.0.attn", "closed", 1000);
+    SOURCE("h.0.norm", "norm", .local_error = 0.1, .reason = script_string("no time"));
+    BLAMED(TRACE_DECODE, .reproduced = true);
+    script_end();
+    const char *text = blame_text("");
+    assert_contains(text, "h.0 (other) has the largest share");
+    assert_contains(text, " carried *\n");
+    assert_contains(text, "% comes before the output, but was not probed");
+    assert_json(LAYER(blame_json(""), "h.0.attn"),
+                "{'verdict': 'not_measured', 'output_error': null, 'sources': [{}]}");
+}
+
+static void suggested_commands_can_be_pasted(UNUSED_STATE)
+{
+    blames_begin();
+    blames_linear("wte (tied)", 0.002, 0.003, 16);
+    BLAMED(TRACE_DECODE, .reproduced = true);
+    script_end();
+    assert_contains(blame_text(""), "Next: kshim blame t.kst --layer 'wte (tied)'");
+    assert_contains(blame_text("--layer 'w*'"), "Next: kshim blame t.kst --layer 'w*' --all");
 }
 
 static void a_cut_trace_gives_its_whole_steps(UNUSED_STATE)
@@ -210,7 +253,8 @@ int main(void)
         TEST(a_trace_with_no_blame_says_why),    TEST(blocks_with_one_finding_are_folded),
         TEST(a_long_path_is_shown_by_block),     TEST(names_stay_text),
         TEST(a_cut_trace_gives_its_whole_steps), TEST(records_that_make_no_sense_do_no_harm),
-        TEST(every_command_shows_the_what_ifs),
+        TEST(every_command_shows_the_what_ifs),  TEST(long_names_keep_their_block_and_module),
+        TEST(a_line_says_what_it_leaves_out),    TEST(suggested_commands_can_be_pasted),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
