@@ -100,6 +100,8 @@ void blame_explain_absence(const struct blame *blame, const char *path, const ch
     string_list refusals = refusals_describe(blame);
     if (at_text && blame->others.count)
         command_say("no blamed step matches --at %s", at_text);
+    else if (!blame->summary.complete)
+        command_say("no step was blamed in what could be read of %s, which is incomplete", path);
     else if (refusals.count)
         command_say("no step was blamed in %s", path);
     else if (blame->recording.process.blame)

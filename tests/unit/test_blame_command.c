@@ -169,6 +169,9 @@ static void a_cut_trace_gives_its_whole_steps(UNUSED_STATE)
     assert_json(blame_json(""), "{'complete': false, 'steps': [1]}");
     assert_real(LAYER(blame_json(""), "a"), "output_error", 0.003);
     assert_contains(blame_text(""), "The trace is incomplete");
+    blames_begin();
+    script_abandon();
+    assert_refused("blame t.kst", "which is incomplete");
 }
 
 /* Ids are small, so that some refer to something. */
