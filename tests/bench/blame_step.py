@@ -61,7 +61,11 @@ def describe(kind, seconds, blame):
     for refusal in blame["refused"]:
         print(f"  refused step {refusal['step']}: {refusal['reason']}")
     # A blame that was cut short is quick for the wrong reason.
-    is_cut = any(layer["sources"] and layer["local_error"] != 0 for layer in left)
+    is_cut = any(
+        source["verdict"] == "not_measured"
+        for layer in blame["layers"]
+        for source in layer["sources"]
+    )
     return blame["steps"] and not is_cut and delay < TARGET_SECONDS
 
 

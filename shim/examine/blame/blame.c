@@ -10,6 +10,7 @@
 #include "shim/program/config.h"
 #include "shim/program/gate.h"
 #include "shim/program/recorder.h"
+#include "shim/program/streams.h"
 #include "shim/program/table.h"
 #include "shim/replay/pause.h"
 #include "shim/replay/reach.h"
@@ -184,10 +185,10 @@ static void launch_record(const struct launch *launch, CUstream stream,
     additions_record(&alteration->after, launch->id, launch->call, stream);
 }
 
-/* A module's variables must be known before memory is saved. */
+/* A module's variables are best known before memory is saved. */
 static void code_learn(struct device *device, const struct launch *launch, CUstream stream)
 {
-    if (device && launch->kernel && !launch->kernel->has_run)
+    if (device && launch->kernel && !launch->kernel->has_run && !streams_any_capturing())
         reach_refusal(device, launch, stream);
 }
 
