@@ -8,6 +8,7 @@
 
 /* cuptiFinalize is left out on purpose: once graphs exist, it kills the context. */
 #define CUPTI_FUNCTIONS(X)                                                                         \
+    X(ActivityDisable)                                                                             \
     X(ActivityEnable)                                                                              \
     X(ActivityFlushAll)                                                                            \
     X(ActivityGetNextRecord)                                                                       \

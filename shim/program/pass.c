@@ -2,6 +2,8 @@
 
 #include "traces/layers.h"
 
+#include <stdlib.h>
+
 #define FAR_APART 8    /* layers */
 #define CLOSE_BEHIND 3 /* launches */
 
@@ -45,12 +47,24 @@ static bool matrix_is_unproven(const struct pass *pass, const struct tensor *ten
            (pass->tokens || (pass->opener && tensor_is_embedding(pass->opener)));
 }
 
+/* Or to that of a norm, far ahead of the block that the pass's products have reached. */
+static bool vector_is_ahead(const struct pass *pass, const struct tensor *tensor)
+{
+    if (tensor->is_matrix || !pass->tokens || !pass->in_block ||
+        !layers_share_stack(pass->last_tensor->layer, tensor->layer))
+        return false;
+    size_t at = layer_stack_length(tensor->layer);
+    return strtoull(tensor->layer + at, NULL, 10) >
+           strtoull(pass->last_tensor->layer + at, NULL, 10) + 1;
+}
+
 /* A library's operand that shows up in another kernel's large struct is junk. */
 static bool tensor_is_plausible(const struct pass *pass, const struct tensor *tensor,
                                 const struct sighting *sighting)
 {
     return !tensor->is_shared &&
-           !(sighting->is_doubtful && (tensor->is_operand || matrix_is_unproven(pass, tensor)));
+           !(sighting->is_doubtful && (tensor->is_operand || matrix_is_unproven(pass, tensor) ||
+                                       vector_is_ahead(pass, tensor)));
 }
 
 /* Another kernel reads the embedding hard on the heels of other weights: it is the output layer, or
@@ -206,6 +220,7 @@ struct naming pass_see(struct pass *pass, const struct sighting *sighting, uint6
     trace_id layer = layer_choose(pass, sighting, chosen, count);
     pass->layers_used += layer != pass->last_layer || !pass->layers_used;
     pass->last_layer = layer;
+    pass->last_tensor = chosen[0];
     pass->drought = 0;
     pass->in_block = layer_block_length(chosen[0]->layer);
     for (int i = 0; i < PROBE_FINDS && sighting->tensors[i]; i++) {

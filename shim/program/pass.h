@@ -14,8 +14,9 @@ struct pass {
     uint64_t layers_used;
     uint64_t drought; /* launches since the last weight */
     trace_id last_layer;
-    bool in_block;         /* that layer is */
-    struct tensor *opener; /* the first weight */
+    const struct tensor *last_tensor; /* of that layer */
+    bool in_block;                    /* that layer is */
+    struct tensor *opener;            /* the first weight */
     const struct kernel *opening_kernel;
     bool opener_is_operand;
 

@@ -249,18 +249,21 @@ void activity_start(void)
     activity.running = !result;
 }
 
-/* The lock waits out a flush that has begun. */
+/* With CUPTI 13.0, a graph launch that follows the delivery of a buffer can fault and kill the
+ * context, unless the records of peer copies are turned off (docs/measurements.md). The lock waits
+ * out a flush that has begun. */
 void activity_see_graph(void)
 {
     if (activity.has_graphs)
         return;
     pthread_mutex_lock(&activity.flushing);
     activity.has_graphs = true;
+    if (activity.running)
+        cupti.ActivityDisable(CUPTI_ACTIVITY_KIND_MEMCPY2);
     pthread_mutex_unlock(&activity.flushing);
 }
 
-/* With CUPTI 13.0, a flush while graphs exist, from any thread, causes launch faults that kill the
- * context (docs/measurements.md). Buffers then come only when they are full. */
+/* Each delivery is a chance of that fault, so with graphs, buffers come only when they are full. */
 void activity_flush(bool forced)
 {
     size_t dropped = 0;

@@ -65,6 +65,19 @@ TEST(a_pointer_left_over_in_a_large_struct_does_not_end_a_pass)
     assert_whole_passes("linked leftovers embedding m.gguf", 3, 19);
 }
 
+TEST(junk_that_equals_a_norm_far_ahead_names_nothing)
+{
+    const struct trace *trace = trace_of(run_both("linked junk_ahead m.gguf"));
+    size_t last_norms = 0;
+    FOR_RECORDS (record, trace, TRACE_LAUNCH) {
+        if (strcmp(trace_text(trace, record->launch.layer), "blk.3.norm") != 0)
+            continue;
+        assert_string_equal(trace_text(trace, record->launch.name), "closure");
+        last_norms++;
+    }
+    assert_int_equal(last_norms, 3);
+}
+
 TEST(a_loop_after_the_model_is_not_one_endless_step)
 {
     const struct trace *trace = trace_of(run_both("linked transformer then_a_loop m.gguf"));

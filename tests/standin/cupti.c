@@ -100,6 +100,8 @@ static union record record_of(const struct standin_activity *activity)
 
 static void activity_ended(const struct standin_activity *activity)
 {
+    if (activity->graph_node && kinds_enabled[CUPTI_ACTIVITY_KIND_MEMCPY2])
+        abort(); /* the real one may kill the context */
     union record record = record_of(activity);
     if (!kinds_enabled[record.any.kind])
         return;
@@ -177,6 +179,12 @@ CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc requ
 CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind)
 {
     kinds_enabled[kind] = true;
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind)
+{
+    kinds_enabled[kind] = false;
     return CUPTI_SUCCESS;
 }
 

@@ -219,6 +219,38 @@ SCENARIO(leftovers)
     show("first", places[0], 1);
 }
 
+/* Blocks of a norm in a large struct and a product. After the first, a kernel's struct holds junk
+ * that equals the last norm's address. */
+SCENARIO(junk_ahead)
+{
+    enum {
+        TENSORS = 8
+    };
+    static float numbers[TENSORS][SIDE * SIDE];
+    struct stored stored[TENSORS];
+    CUdeviceptr places[TENSORS];
+    for (int i = 0; i < TENSORS; i++) {
+        matrix_fill(numbers[i], i);
+        stored[i] = (struct stored){"", i % 2 ? SIDE : 1, SIDE, numbers[i]};
+        snprintf(stored[i].name, sizeof stored[i].name, "blk.%d.%s", i / 2,
+                 i % 2 ? "proj" : "norm");
+    }
+    REQUIRE(checkpoint_write("m.gguf", stored, COUNT(stored)));
+    gpu_start();
+    multiply = multiplier_open("libmultiplier.so");
+    in = buffer_new(MATRIX_BYTES);
+    out = buffer_new(MATRIX_BYTES);
+    for (int i = 0; i < TENSORS; i++)
+        CHECK(cuMemcpyHtoD(places[i] = buffer_new(2 * MATRIX_BYTES), numbers[i], MATRIX_BYTES));
+    for (int i = 0; i < PASSES * TENSORS; i += 2) {
+        closure_launch("closure", places[i % TENSORS]);
+        CHECK(multiply(SIDE, 1, SIDE, places[i % TENSORS + 1], in, out, NULL));
+        if (i % TENSORS == 0)
+            closure_launch("other_closure", places[TENSORS - 2]);
+    }
+    show("in", in, 1);
+}
+
 /* A large weight is used once. Its place then lies inside a buffer that each pass fills with the
  * same numbers and changes in place. */
 SCENARIO(former_weight)
