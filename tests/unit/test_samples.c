@@ -90,12 +90,29 @@ static void ggml_has_its_blocks_with_or_without_its_names(UNUSED_STATE)
     assert_adds_up(decode_report("ggml-decode.kst", "--names structure"), 12);
 }
 
+/* PyTorch gives 0.1195 for the scaled values, and nothing for the scaled queries. */
+static void qwen3_has_one_fault_cancelled_and_the_other_first(UNUSED_STATE)
+{
+    json_t *root = json_parse(kshim("blame '" SAMPLES "qwen3-planted.kst' --json").out);
+    json_t *first = json_array_get(json_object_get(root, "layers"), 0);
+    assert_json(root, "{'reproduced': true, 'output': {'layer': 'lm_head', 'logits': true}}");
+    assert_json(first, "{'name': 'model.layers.5.self_attn.v_proj', 'cancelled_by': null}");
+    assert_in_range(1e4 * number_at(first, "output_error"), 1150, 1240);
+    assert_json(row_named(root, "layers", "model.layers.2.self_attn.q_proj"),
+                "{'verdict': 'cancelled', 'cancelled_by': 'model.layers.2.self_attn.q_norm', "
+                "'cancellers': ['model.layers.2.self_attn.q_norm']}");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        TEST(eager_llama_has_every_figure),     TEST(its_kernels_are_checked_and_run_again),
-        TEST(the_graph_has_every_figure_too),   TEST(an_old_trace_gives_null_for_what_it_lacks),
-        TEST(the_samples_pass_their_own_gates), TEST(ggml_has_its_blocks_with_or_without_its_names),
+        TEST(eager_llama_has_every_figure),
+        TEST(its_kernels_are_checked_and_run_again),
+        TEST(the_graph_has_every_figure_too),
+        TEST(an_old_trace_gives_null_for_what_it_lacks),
+        TEST(the_samples_pass_their_own_gates),
+        TEST(ggml_has_its_blocks_with_or_without_its_names),
+        TEST(qwen3_has_one_fault_cancelled_and_the_other_first),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
