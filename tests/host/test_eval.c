@@ -11,13 +11,16 @@
     "             x: {at: ptr(p1), type: fp32, shape: [4, 32]}}}\n"
 #define METRIC(better) "  - {pattern: '^h0 (.*)', better: " better ", max_worse: 0 absolute}\n"
 
+/* kshim preloads the shim ahead of what is there, which in a sanitized build is ASan. */
+#define SHIM_FIRST "ASAN_OPTIONS=detect_leaks=0:verify_asan_link_order=0 "
+
 static struct run *evaluate(const char *what_if)
 {
     char yaml[1024], command[512];
     snprintf(yaml, sizeof yaml,
              RULES "what_ifs: [%s]\neval:\n  metrics:\n" METRIC("higher") METRIC("lower"), what_if);
     snprintf(command, sizeof command,
-             KSHIM_PROGRAM " eval --config %s -- " HOST_FOLDER "/linked residual",
+             SHIM_FIRST KSHIM_PROGRAM " eval --config %s -- " HOST_FOLDER "/linked residual",
              scratch_file(".yaml", yaml));
     struct run *run = run_start(NULL, command);
     run_finish(run);
