@@ -106,6 +106,15 @@ static void recording_add_weight(struct recording *recording, const struct trace
         (struct weight){recording_layer(recording, record->follower), record->pointed_at};
 }
 
+void recording_add_what_if(struct recording *recording, const struct trace_what_if *record)
+{
+    uint32_t number = index_add(&recording->what_if_index, &record->index, sizeof record->index);
+    if (number >= recording->what_ifs.count)
+        *VECTOR_PUSH(recording->what_ifs) = *record;
+    else
+        recording->what_ifs.items[number] = *record;
+}
+
 static void recording_add_blame(struct recording *recording, const struct trace_blame *record)
 {
     struct step *step = recording_add_step(recording, record->step);
@@ -185,7 +194,7 @@ static void recording_add(struct recording *recording, const struct trace_record
         *VECTOR_PUSH(recording->kept) = record->kept;
         break;
     case TRACE_WHAT_IF:
-        *VECTOR_PUSH(recording->what_ifs) = record->what_if;
+        recording_add_what_if(recording, &record->what_if);
         break;
     case TRACE_END:
         recording->dropped += record->end.dropped;
@@ -363,6 +372,7 @@ void recording_free(struct recording *recording)
     index_free(&recording->renamed_index);
     index_free(&recording->site_index);
     index_free(&recording->step_index);
+    index_free(&recording->what_if_index);
 }
 
 const struct step *recording_step(struct recording *recording, uint64_t index)

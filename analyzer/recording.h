@@ -148,7 +148,7 @@ struct recording {
     VECTOR(struct trace_probe) probes;
     VECTOR(struct trace_echo) echoes;
     VECTOR(struct trace_kept) kept;
-    VECTOR(struct trace_what_if) what_ifs;
+    VECTOR(struct trace_what_if) what_ifs; /* the last record of each */
 
     VECTOR(struct range) ranges; /* by id, less 1 */
     VECTOR(struct weight) weights;
@@ -156,7 +156,7 @@ struct recording {
     struct index names; /* of layers */
     string_list layers,
         families; /* by a string's id: that layer's name, and that kernel's family */
-    struct index site_index, step_index, weight_index, renamed_index;
+    struct index site_index, step_index, weight_index, renamed_index, what_if_index;
     VECTOR(uint32_t) renamed_sites;
     uint32_t latest_step;
 };
@@ -166,6 +166,9 @@ struct recording {
 void recording_load(struct recording *recording, const char *path);
 void recording_link_calls(struct recording *recording); /* the last part of that */
 void recording_free(struct recording *recording);
+
+/* For a caller that reads the trace itself, and needs no more of it. */
+void recording_add_what_if(struct recording *recording, const struct trace_what_if *record);
 
 /* Moves a launch to the site that differs from its own in this alone. */
 void recording_rename(struct recording *recording, uint32_t launch, const char *layer,

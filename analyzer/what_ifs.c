@@ -6,8 +6,8 @@
 
 #include <stdlib.h>
 
-static void what_ifs_add_last(struct what_ifs *what_ifs, const struct recording *recording,
-                              const struct trace_what_if *record)
+static void what_ifs_add_one(struct what_ifs *what_ifs, const struct recording *recording,
+                             const struct trace_what_if *record)
 {
     const char *text = trace_reader_string(recording->reader, record->text);
     const char *reason = trace_reader_string(recording->reader, record->reason);
@@ -25,19 +25,8 @@ static void what_ifs_add_last(struct what_ifs *what_ifs, const struct recording 
 
 void what_ifs_add(struct what_ifs *what_ifs, const struct recording *recording)
 {
-    struct index indices = {0};
-    VECTOR(const struct trace_what_if *) last = {0};
-    VECTOR_EACH (record, recording->what_ifs) {
-        uint32_t number = index_add(&indices, &record->index, sizeof record->index);
-        if (number >= last.count)
-            *VECTOR_PUSH(last) = record;
-        else
-            last.items[number] = record;
-    }
-    VECTOR_EACH (record, last)
-        what_ifs_add_last(what_ifs, recording, *record);
-    free(last.items);
-    index_free(&indices);
+    VECTOR_EACH (record, recording->what_ifs)
+        what_ifs_add_one(what_ifs, recording, record);
 }
 
 void what_ifs_free(struct what_ifs *what_ifs)

@@ -2,19 +2,6 @@
 
 #include "analyzer/command.h"
 
-#include <stdlib.h>
-
-static void record_keep(struct recording *recording, const struct trace_what_if *record)
-{
-    VECTOR_EACH (kept, recording->what_ifs) {
-        if (kept->index == record->index) {
-            *kept = *record;
-            return;
-        }
-    }
-    *VECTOR_PUSH(recording->what_ifs) = *record;
-}
-
 /* An evaluation's trace is too long to load. One that was cut, as a stopped server's is, counts as
  * far as it goes. */
 static void trace_add(struct what_ifs *what_ifs, size_t count, const char *path)
@@ -22,13 +9,12 @@ static void trace_add(struct what_ifs *what_ifs, size_t count, const char *path)
     struct recording recording = {.reader = memory_require(trace_reader_open(path))};
     for (const struct trace_record *record; (record = trace_reader_next(recording.reader));)
         if (record->tag == TRACE_WHAT_IF && record->what_if.index < count)
-            record_keep(&recording, &record->what_if);
+            recording_add_what_if(&recording, &record->what_if);
     what_ifs_add(what_ifs, &recording);
     if (trace_reader_error(recording.reader))
         command_say("%s: %s; the what-ifs' counts may be too low", path,
                     trace_reader_error(recording.reader));
-    free(recording.what_ifs.items);
-    trace_reader_close(recording.reader);
+    recording_free(&recording);
 }
 
 bool effects_read(struct what_ifs *what_ifs, size_t count, const string_list *traces)
