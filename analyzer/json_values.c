@@ -57,12 +57,12 @@ void put_count(json_t *object, const char *key, uint64_t count)
     put(object, key, count == UNMEASURED ? json_null() : json_integer(value));
 }
 
-/* JSON has no NaN or infinity, and null would read as "not measured". No threshold passes this. */
 void put_number_or_null(json_t *object, const char *key, uint64_t number)
 {
     put_count(object, key, number ? number : UNMEASURED);
 }
 
+/* JSON has no NaN or infinity, and null would read as "not measured". No threshold passes this. */
 void put_error(json_t *object, const char *key, double error, bool measured)
 {
     put(object, key, measured ? json_real(isfinite(error) ? error : DBL_MAX) : json_null());

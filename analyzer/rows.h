@@ -58,7 +58,6 @@ struct step_figures {
 double check_error(const struct trace_check *check);
 /* The relative L2 error that the declared types explain. */
 double check_tolerance(const struct trace_check *check);
-/* It is worse than declared. */
 /* It compared something. One that did not neither passes nor fails. */
 bool check_is_measured(const struct trace_check *check);
 bool check_is_bitwise(const struct trace_check *check);

@@ -196,7 +196,7 @@ struct trace_check {
     uint64_t ulps[TRACE_ULP_BUCKETS];
 };
 
-/* A check with no op is from before there were tolerances and counts of elements. */
+/* It is worse than declared. One with no op is from before there were tolerances and counts. */
 static inline bool check_fails(const struct trace_check *check)
 {
     if (check->nonfinite_wrong || check->beyond_bound || !isfinite(check->error_squares))
