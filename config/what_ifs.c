@@ -154,7 +154,7 @@ static void what_if_read(struct what_if *what_if, struct document *document, con
     action_read(what_if, document, node, value);
     options_read(what_if, document, map);
     what_if->selection = selection_read(document, map);
-    if (!what_if->selection.kernels.count && !what_if->selection.layers.count)
+    if (selection_is_empty(&what_if->selection))
         document_fail(document, map, "expected a layer or a kernel for the what-if");
     what_if->text = text_make(what_if, document, map, form->words, value);
 }

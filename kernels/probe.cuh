@@ -1,15 +1,6 @@
+#include "kernels/grid.cuh"
 #include "kernels/probe_element.h"
 #include "kernels/warp.cuh"
-
-__device__ inline int64_t probe_first()
-{
-    return int64_t{blockIdx.x} * PROBE_THREADS + threadIdx.x;
-}
-
-__device__ inline int64_t probe_step()
-{
-    return int64_t{gridDim.x} * PROBE_THREADS;
-}
 
 __device__ inline void probe_lanes_add(double &total, double value)
 {
@@ -21,7 +12,7 @@ __device__ inline void probe_lanes_add(double &total, double value)
 extern "C" __global__ void __launch_bounds__(PROBE_THREADS)
     kshim_distance(const __grid_constant__ distance_args args)
 {
-    distance mine = distance_scan(&args, probe_first(), probe_step());
+    distance mine = distance_scan(&args, grid_first(PROBE_THREADS), grid_step(PROBE_THREADS));
     distance &out = *reinterpret_cast<distance *>(args.out);
     probe_lanes_add(out.squares, mine.squares);
     probe_lanes_add(out.base_squares, mine.base_squares);
@@ -32,7 +23,7 @@ extern "C" __global__ void __launch_bounds__(PROBE_THREADS)
 extern "C" __global__ void __launch_bounds__(PROBE_THREADS)
     kshim_inject(const __grid_constant__ inject_args args)
 {
-    inject_scan(&args, probe_first(), probe_step());
+    inject_scan(&args, grid_first(PROBE_THREADS), grid_step(PROBE_THREADS));
 }
 
 /* Joins a value from each thread of the block, and gives all of them the result. */
