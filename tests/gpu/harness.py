@@ -22,6 +22,12 @@ SHIM = BUILD / "libkshim.so"
 ABOVE_FAULTY_CUBLAS = {"LD_PRELOAD": f"{SHIM} {PROGRAMS / 'libfaulty_cublas.so'}"}
 LLAMA_SIMPLE = os.environ.get("TEST_LLAMA_SIMPLE")
 SERVER_RULES = SOURCES / "server/rules.yaml"
+# Each bug's kernel, and the module of each block that it runs in.
+SERVER_BUGS = {
+    "rope-scale": ("rope", "self_attn"),
+    "score-offset": ("attention_scores", "self_attn"),
+    "wrong-activation": ("swiglu", "mlp"),
+}
 SERVER_STYLES = {"eager": [], "graph": ["--graph"]}
 
 NO_GPU = 77  # the exit status of a program that this machine cannot run

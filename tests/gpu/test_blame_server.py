@@ -3,15 +3,9 @@
 import blames
 import expect
 import pytest
-from harness import SERVER_RULES, SERVER_STYLES, abridged, needs, program
+from harness import SERVER_BUGS, SERVER_RULES, SERVER_STYLES, abridged, needs, program
 
 BLOCKS, REQUESTS, TOLERANCE = range(4), 6, 0.2
-# Each bug's kernel, and the module of each block that it runs in.
-BUGS = {
-    "rope-scale": ("rope", "self_attn"),
-    "score-offset": ("attention_scores", "self_attn"),
-    "wrong-activation": ("swiglu", "mlp"),
-}
 # The kernel that removes a bug's error, and its layers in a block.
 CANCELLERS = {
     "rope-scale": ("rms_norm", ["self_attn.q_norm", "self_attn.k_norm"]),
@@ -26,7 +20,7 @@ each_kind = pytest.mark.parametrize("kind", ["prefill", "decode"])
 def runs(runner, server_checkpoint):
     runs = {}
     for style, options in SERVER_STYLES.items():
-        for bug in ["none", *BUGS]:
+        for bug in ["none", *SERVER_BUGS]:
             command = program("server", server_checkpoint, "--requests", REQUESTS, "--bug", bug)
             runs[style, bug, "bare"] = runner.plain(f"{style}-{bug}", command + options)
             runs[style, bug] = runner.blamed(f"{style}-{bug}", command + options, SERVER_RULES)
@@ -55,9 +49,9 @@ def test_right_server_has_every_product_measured_and_no_fault(runs, server_check
 
 
 @each_kind
-@pytest.mark.parametrize("bug", BUGS)
+@pytest.mark.parametrize("bug", SERVER_BUGS)
 def test_bug_is_the_only_source_that_fails(runs, style, bug, kind):
-    run, (kernel, module) = runs[style, bug], BUGS[bug]
+    run, (kernel, module) = runs[style, bug], SERVER_BUGS[bug]
     found = {(layer, expect.kernel_of(source)) for layer, source in failing(run, kind)}
     print(sorted(found))
     assert found == {(f"model.layers.{block}.{module}", kernel) for block in BLOCKS}, str(run)
@@ -121,7 +115,7 @@ def test_wrong_activation_is_sized_as_in_numpy(runs, activation_effects, style):
         assert found == expected, blames.account(run, "prefill", name)
 
 
-@pytest.mark.parametrize("bug", ["none", *BUGS])
+@pytest.mark.parametrize("bug", ["none", *SERVER_BUGS])
 def test_tokens_and_logits_are_bit_identical(runs, style, bug):
     run = runs[style, bug]
     print({kind: blames.of(run, kind)["steps"] for kind in ("prefill", "decode")})

@@ -2,15 +2,9 @@
 
 import expect
 import pytest
-from harness import SERVER_RULES, SERVER_STYLES, program
+from harness import SERVER_BUGS, SERVER_RULES, SERVER_STYLES, program
 
 BLOCKS = 4
-# Each bug's kernel, and the module of each block that it runs in.
-BUGS = {
-    "rope-scale": ("rope", "self_attn"),
-    "score-offset": ("attention_scores", "self_attn"),
-    "wrong-activation": ("swiglu", "mlp"),
-}
 
 pytestmark = pytest.mark.parametrize("style", SERVER_STYLES)
 
@@ -19,7 +13,7 @@ pytestmark = pytest.mark.parametrize("style", SERVER_STYLES)
 def runs(runner, server_checkpoint):
     runs = {}
     for style, options in SERVER_STYLES.items():
-        for bug in ["none", *BUGS]:
+        for bug in ["none", *SERVER_BUGS]:
             command = program("server", server_checkpoint, "--bug", bug, *options)
             runs[style, bug, "bare"] = runner.plain(f"{style}-{bug}", command)
             runs[style, bug] = runner.checked(f"{style}-{bug}", command, SERVER_RULES)
@@ -40,9 +34,9 @@ def test_every_kernel_is_checked(runs, style, kind):
     assert not run.report("--at", kind)["unchecked"], str(run)
 
 
-@pytest.mark.parametrize("bug", BUGS)
+@pytest.mark.parametrize("bug", SERVER_BUGS)
 def test_bug_is_placed_in_its_kernel_and_layers(runs, style, bug):
-    run, (kernel, module) = runs[style, bug], BUGS[bug]
+    run, (kernel, module) = runs[style, bug], SERVER_BUGS[bug]
     expect.failures_are(run, kernel, {"error": {}})
     assert {expect.kernel_of(finding) for finding in expect.failures(run)} == {kernel}, str(run)
     layers = {one["layer"] for one in run.report("--at", "decode")["findings"] if one["fails"]}
@@ -51,6 +45,6 @@ def test_bug_is_placed_in_its_kernel_and_layers(runs, style, bug):
     assert done.returncode == 1 and kernel in done.stdout, done.stdout + done.stderr
 
 
-@pytest.mark.parametrize("bug", ["none", *BUGS])
+@pytest.mark.parametrize("bug", ["none", *SERVER_BUGS])
 def test_logits_are_bit_identical(runs, style, bug):
     assert runs[style, bug].printed == runs[style, bug, "bare"].printed, str(runs[style, bug])

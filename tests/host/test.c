@@ -78,6 +78,15 @@ struct run *run_plain(const char *command)
     return run;
 }
 
+struct run *run_shimmed(const char *command)
+{
+    struct run *run = run_start(SHIM, command);
+    run_finish(run);
+    assert_int_equal(run->status, 0);
+    assert_no_violations(run);
+    return run;
+}
+
 struct run *run_both_with(const char *shim, const char *command)
 {
     struct run *plain = run_start(NULL, command), *shimmed = run_start(shim, command);

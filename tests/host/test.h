@@ -26,6 +26,9 @@ void test_register(const char *name, void (*body)(void));
 /* Without the shim. It must succeed. */
 struct run *run_plain(const char *command);
 
+/* Under the shim alone, for a program whose results may differ from those with no shim. */
+struct run *run_shimmed(const char *command);
+
 /* Runs the command with and without the shim. Both must print the same and end alike, and the
  * stand-in driver must count no violation. Returns the run under the shim. */
 struct run *run_both(const char *command);

@@ -257,36 +257,31 @@ TEST(a_weight_that_each_step_writes_again_is_saved_first)
     assert_int_equal(trace_count(trace, TRACE_BLAME), 3);
 }
 
-/* For a program whose results may differ from those with no shim. */
-static struct run *run_alone(const char *yaml, const char *variables, const char *variant)
-{
-    struct run *run = run_start(SHIM, command_of(yaml, variables, variant));
-    run_finish(run);
-    assert_int_equal(run->status, 0);
-    return run;
-}
-
 TEST(a_replay_that_gives_another_output_counts_as_noise)
 {
-    const struct trace_blame *blame = only_blame(trace_of(run_alone(ONCE, BLAME, "restless")));
+    const struct trace_blame *blame =
+        only_blame(trace_of(run_shimmed(command_of(ONCE, BLAME, "restless"))));
     assert_true(!blame->reproduced && blame->repeat_moved > 0.01);
     assert_true(blame->noise_floor >= blame->repeat_moved);
-    assert_true(only_blame(trace_of(run_alone(ONCE, BLAME, "restless_aside")))->reproduced);
+    assert_true(
+        only_blame(trace_of(run_shimmed(command_of(ONCE, BLAME, "restless_aside"))))->reproduced);
 }
 
 #define REFERENCED RULES "what_ifs: {kernel: 'cublas*', use: reference}\n"
 
 TEST(a_replay_does_not_reach_into_another_threads_what_if)
 {
-    const struct run *run = run_alone(REFERENCED, BLAME, "late_thread");
+    const struct run *run = run_shimmed(command_of(REFERENCED, BLAME, "late_thread"));
     assert_int_equal(trace_count(trace_of(run), TRACE_BLAME), 3);
-    assert_string_equal(run->out, run_alone(REFERENCED, "", "late_thread")->out);
+    assert_string_equal(run->out, run_shimmed(command_of(REFERENCED, "", "late_thread"))->out);
 }
 
 TEST(short_lived_streams_share_the_memory_of_their_what_ifs)
 {
-    FOR_RECORDS (record, trace_of(run_alone(REFERENCED, "KSHIM_MAX_MEMORY=3M ", "new_streams")),
-                 TRACE_WHAT_IF)
+    FOR_RECORDS (
+        record,
+        trace_of(run_shimmed(command_of(REFERENCED, "KSHIM_MAX_MEMORY=3M ", "new_streams"))),
+        TRACE_WHAT_IF)
         assert_int_equal(record->what_if.refused, 0);
 }
 

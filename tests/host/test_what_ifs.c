@@ -102,24 +102,20 @@ static void assert_output(const struct run *run, struct tweak first, struct twea
 
 static const struct tweak same;
 
-static struct run *what_if_start(const char *variables, const char *what_ifs, const char *variant)
+static const char *what_if_command(const char *variables, const char *what_ifs, const char *variant)
 {
     static char yaml[4096];
-    char command[512];
+    static char command[512];
     snprintf(yaml, sizeof yaml, "%swhat_ifs: %s\n", rules, what_ifs);
     snprintf(command, sizeof command, "%sKSHIM_CONFIG=%s linked residual %s", variables,
              scratch_file(".yaml", yaml), variant);
-    return run_start(SHIM, command);
+    return command;
 }
 
 static struct run *what_if_run_with(const char *variables, const char *what_ifs,
                                     const char *variant)
 {
-    struct run *run = what_if_start(variables, what_ifs, variant);
-    run_finish(run);
-    assert_int_equal(run->status, 0);
-    assert_no_violations(run);
-    return run;
+    return run_shimmed(what_if_command(variables, what_ifs, variant));
 }
 
 static struct run *what_if_run(const char *what_ifs, const char *variant)
@@ -394,7 +390,8 @@ static bool trace_has_applied(const struct run *run, uint64_t count)
 
 TEST(a_killed_program_leaves_the_totals_of_its_finished_steps)
 {
-    struct run *run = what_if_start("", "{layer: net.0.norm, scale: 2}", "killed");
+    struct run *run =
+        run_start(SHIM, what_if_command("", "{layer: net.0.norm, scale: 2}", "killed"));
     for (unsigned polls = 0;
          !trace_has_applied(run, NETWORK_STEPS - 1) && run_may_continue(&polls);)
         run_load_traces(run);

@@ -1,14 +1,6 @@
 /* What `kshim blame` chooses to show, what it refuses, and how every command shows what-ifs. */
 #include "tests/unit/blames.h"
 
-static void assert_refused(const char *arguments, const char *why)
-{
-    struct outcome outcome = kshim(arguments);
-    assert_int_equal(outcome.status, 2);
-    assert_contains(outcome.err, why);
-    assert_string_equal(outcome.out, "");
-}
-
 static void one_series_of_steps_is_shown(UNUSED_STATE)
 {
     blames_begin();
@@ -22,7 +14,7 @@ static void one_series_of_steps_is_shown(UNUSED_STATE)
     assert_contains(blame_text(""), "prefill step 1: kshim blame t.kst --at prefill or, for the "
                                     "blame of prefill step 2: kshim blame t.kst --at 2");
     assert_contains(kshim("report t.kst").out, "kshim blame t.kst\n");
-    assert_refused("blame t.kst --at other", "decode step 3 was blamed");
+    assert_bad_input(kshim("blame t.kst --at other"), "decode step 3 was blamed");
 }
 
 static void bad_usage_is_refused(UNUSED_STATE)
@@ -31,13 +23,13 @@ static void bad_usage_is_refused(UNUSED_STATE)
     blames_launch("closed", "attention", 1000);
     BLAMED(TRACE_DECODE, .reproduced = true);
     script_end();
-    assert_refused("blame", "no trace given");
-    assert_refused("blame t.kst t.kst", "one trace");
-    assert_refused("blame missing.kst", "cannot open");
-    assert_refused("blame t.kst --at all", "one kind of step at a time");
-    assert_refused("blame t.kst --layer nothing", "no layer matches");
-    assert_refused("blame t.kst --layer closed", "a kernel with no reference");
-    assert_refused("blame t.kst --precision", "kshim run --precision");
+    assert_bad_input(kshim("blame"), "no trace given");
+    assert_bad_input(kshim("blame t.kst t.kst"), "one trace");
+    assert_bad_input(kshim("blame missing.kst"), "cannot open");
+    assert_bad_input(kshim("blame t.kst --at all"), "one kind of step at a time");
+    assert_bad_input(kshim("blame t.kst --layer nothing"), "no layer matches");
+    assert_bad_input(kshim("blame t.kst --layer closed"), "a kernel with no reference");
+    assert_bad_input(kshim("blame t.kst --precision"), "kshim run --precision");
 }
 
 static void a_trace_with_no_blame_says_why(UNUSED_STATE)
@@ -45,13 +37,13 @@ static void a_trace_with_no_blame_says_why(UNUSED_STATE)
     script_begin("t.kst");
     LAUNCH("kernel", 1, 2);
     script_end();
-    assert_refused("blame t.kst", "record one with `kshim run --blame");
+    assert_bad_input(kshim("blame t.kst"), "record one with `kshim run --blame");
     blames_begin();
     for (uint64_t step = 1; step <= 3; step++)
         ADD(TRACE_SKIP,
             .skip = {step, 1, .feature = TRACE_BLAMES, .reason = script_string("a collective")});
     script_end();
-    assert_refused("blame t.kst", "3 steps were refused, from step 1: a collective");
+    assert_bad_input(kshim("blame t.kst"), "3 steps were refused, from step 1: a collective");
     assert_json(json_parse(kshim("blame t.kst --json").out),
                 "{'noise_floor': null, 'steps': [], 'layers': [], 'refused': [{'step': 1, "
                 "'reason': 'a collective'}, {}, {}]}");
@@ -171,7 +163,7 @@ static void a_cut_trace_gives_its_whole_steps(UNUSED_STATE)
     assert_contains(blame_text(""), "The trace is incomplete");
     blames_begin();
     script_abandon();
-    assert_refused("blame t.kst", "which is incomplete");
+    assert_bad_input(kshim("blame t.kst"), "which is incomplete");
 }
 
 /* Ids are small, so that some refer to something. */
