@@ -5,8 +5,9 @@
 #include <stdio.h>
 #include <string.h>
 
-static const struct command *const commands[] = {&run_command, &report_command, &check_command,
-                                                 &blame_command, &eval_command};
+static const struct command *const commands[] = {&run_command,   &report_command, &check_command,
+                                                 &blame_command, &eval_command,   &ab_command,
+                                                 &diff_command,  &audit_command};
 
 static void help_print(FILE *out)
 {

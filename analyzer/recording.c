@@ -308,10 +308,18 @@ void recording_index_steps(struct recording *recording)
 
 void recording_load(struct recording *recording, const char *path)
 {
+    recording_load_observed(recording, path, (struct observer){0});
+}
+
+void recording_load_observed(struct recording *recording, const char *path,
+                             struct observer observer)
+{
     *recording = (struct recording){.reader = memory_require(trace_reader_open(path))};
     recording_add_site(recording, (struct site){.kind = UINT32_MAX}); /* UNHOOKED_SITE */
     for (const struct trace_record *record; (record = trace_reader_next(recording->reader));) {
         recording_add(recording, record);
+        if (observer.see)
+            observer.see(observer.state, record);
         recording->records++;
     }
     VECTOR_SORT(recording->launches, launch_compare);

@@ -161,9 +161,18 @@ struct recording {
     uint32_t latest_step;
 };
 
+/* Sees each record as it is loaded, for a command that needs more of the trace than is kept here.
+ */
+struct observer {
+    void (*see)(void *state, const struct trace_record *record);
+    void *state;
+};
+
 /* Loads all that can be read; the reader's state tells whether that was everything. Then come
  * naming_apply and spans_measure. */
 void recording_load(struct recording *recording, const char *path);
+void recording_load_observed(struct recording *recording, const char *path,
+                             struct observer observer);
 void recording_link_calls(struct recording *recording); /* the last part of that */
 void recording_free(struct recording *recording);
 

@@ -50,6 +50,7 @@ static const struct field launch_fields[] = {
     FIELD(32, launch.grid[0]), FIELD(32, launch.grid[1]), FIELD(32, launch.grid[2]),
     FIELD(32, launch.block[0]), FIELD(32, launch.block[1]), FIELD(32, launch.block[2]),
     FIELD(32, launch.shared_bytes), FIELD(32, launch.range), FIELD(BOOL, launch.altered),
+    FIELD(32, launch.shape),
 };
 
 /* The two times come out as the gap since the previous row, and the duration. */
@@ -110,6 +111,7 @@ static const struct field parameter_fields[] = {
 
 static const struct field sample_fields[] = {
     FIELD(64, sample.launch), FIELD(64, sample.duration_ns), FIELD(32, sample.state),
+    FIELD(32, sample.round),
 };
 
 static const struct field skip_fields[] = {
@@ -178,6 +180,67 @@ static const struct field what_if_fields[] = {
     FIELD(32, what_if.index), FIELD(STRING, what_if.text),
     FIELD(64, what_if.applied), FIELD(64, what_if.refused), FIELD(STRING, what_if.reason),
 };
+
+static const struct field discard_fields[] = {
+    FIELD(32, discard.first_round), FIELD(32, discard.last_round), FIELD(64, discard.runs),
+    FIELD(STRING, discard.reason),
+};
+
+static const struct field clocks_fields[] = {
+    FIELD(32, clocks.device), FIELD(32, clocks.sm_mhz), FIELD(32, clocks.memory_mhz),
+    FIELD(32, clocks.celsius), FIELD(32, clocks.milliwatts), FIELD(32, clocks.milliwatt_limit),
+    FIELD(64, clocks.throttles), FIELD(STRING, clocks.driver), FIELD(BOOL, clocks.in_replay),
+};
+
+static const struct field calibration_fields[] = {
+    FIELD(32, calibration.device), FIELD(64, calibration.hit_ns), FIELD(64, calibration.flushed_ns),
+    FIELD(64, calibration.miss_ns), FIELD(64, calibration.flush_bytes),
+    FIELD(BOOL, calibration.is_cold), FIELD(64, calibration.persisting_bytes),
+    FIELD(64, calibration.timer_ns), FIELD(64, calibration.tick_ns),
+    FIELD(64, calibration.interval),
+};
+
+static const struct field ceiling_fields[] = {
+    FIELD(32, ceiling.device), FIELD(32, ceiling.unit), FIELD(64, ceiling.per_ns),
+};
+
+static const struct field work_fields[] = {
+    FIELD(64, work.first_launch), FIELD(64, work.last_launch), FIELD(64, work.step),
+    FIELD(32, work.device), FIELD(64, work.read_bytes), FIELD(64, work.written_bytes),
+    FIELD(64, work.operations), FIELD(32, work.unit), FIELD(BOOL, work.may_do_less),
+};
+
+static const struct field span_fields[] = {
+    FIELD(32, span.id), FIELD(64, span.step), FIELD(64, span.first_launch),
+    FIELD(64, span.last_launch), FIELD(64, span.launches), FIELD(STRING, span.layer),
+};
+
+static const struct field span_time_fields[] = {
+    FIELD(32, span_time.span), FIELD(32, span_time.state), FIELD(BOOL, span_time.as_graph),
+    FIELD(64, span_time.duration_ns),
+};
+
+static const struct field candidate_fields[] = {
+    FIELD(32, candidate.index), FIELD(STRING, candidate.name), FIELD(STRING, candidate.file),
+    FIELD(64, candidate.least_effect), FIELD(STRING, candidate.fault),
+};
+
+static const struct field shape_fields[] = {
+    FIELD(32, shape.id), FIELD(STRING, shape.function), FIELD(STRING, shape.sizes),
+};
+
+static const struct field trial_fields[] = {
+    FIELD(32, trial.id), FIELD(32, trial.candidate), FIELD(32, trial.shape), FIELD(64, trial.step),
+    FIELD(64, trial.first_launch), FIELD(64, trial.last_launch), FIELD(32, trial.outcome),
+    FIELD(STRING, trial.reason), FIELD(64, trial.checked_runs), FIELD(BOOL, trial.poisoned),
+    FIELD(BOOL, trial.by_op), FIELD(64, trial.error), FIELD(64, trial.own_error),
+    FIELD(32, trial.rechecks), FIELD(STRING, trial.unrechecked),
+};
+
+static const struct field pair_fields[] = {
+    FIELD(32, pair.trial), FIELD(32, pair.state), FIELD(BOOL, pair.candidate_first),
+    FIELD(64, pair.own_ns), FIELD(64, pair.candidate_ns),
+};
 /* clang-format on */
 
 _Static_assert(COUNT(launch_fields) <= TRACE_MAX_COLUMNS, "launches have the most columns");
@@ -208,6 +271,17 @@ static const struct layout layouts[] = {
     [TRACE_ECHO] = LAYOUT(echo, COLUMNS),
     [TRACE_KEPT] = LAYOUT(kept, SUMMARIES),
     [TRACE_WHAT_IF] = LAYOUT(what_if, SUMMARIES),
+    [TRACE_DISCARD] = LAYOUT(discard, SUMMARIES),
+    [TRACE_CLOCKS] = LAYOUT(clocks, SUMMARIES),
+    [TRACE_CALIBRATION] = LAYOUT(calibration, SUMMARIES),
+    [TRACE_CEILING] = LAYOUT(ceiling, SUMMARIES),
+    [TRACE_WORK] = LAYOUT(work, SUMMARIES),
+    [TRACE_SPAN] = LAYOUT(span, DEFINITIONS),
+    [TRACE_SPAN_TIME] = LAYOUT(span_time, COLUMNS),
+    [TRACE_CANDIDATE] = LAYOUT(candidate, SUMMARIES),
+    [TRACE_SHAPE] = LAYOUT(shape, DEFINITIONS),
+    [TRACE_TRIAL] = LAYOUT(trial, SUMMARIES),
+    [TRACE_PAIR] = LAYOUT(pair, COLUMNS),
 };
 
 const struct layout *layout_find(uint64_t tag)

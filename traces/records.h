@@ -3,14 +3,12 @@
 #ifndef KSHIM_TRACES_RECORDS_H
 #define KSHIM_TRACES_RECORDS_H
 
+#include "traces/timing_records.h"
+
 #include <math.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
-
-/* Strings, modules, stacks and ranges are each numbered 1, 2, 3... in the order they are written,
- * and are written before their first use. 0 means none. */
-typedef uint32_t trace_id;
 
 #define TRACE_MAX_FRAMES 128
 #define TRACE_MAX_TEXT 65535 /* longer text is cut by the writer */
@@ -43,9 +41,20 @@ enum trace_tag {
     TRACE_ECHO = 23,
     TRACE_KEPT = 24,
     TRACE_WHAT_IF = 25,
+    TRACE_DISCARD = 26,
+    TRACE_CLOCKS = 27,
+    TRACE_CALIBRATION = 28,
+    TRACE_CEILING = 29,
+    TRACE_WORK = 30,
+    TRACE_SPAN = 31,
+    TRACE_SPAN_TIME = 32,
+    TRACE_CANDIDATE = 33,
+    TRACE_SHAPE = 34,
+    TRACE_TRIAL = 35,
+    TRACE_PAIR = 36,
 };
 
-#define TRACE_TAG_LIMIT (TRACE_WHAT_IF + 1)
+#define TRACE_TAG_LIMIT (TRACE_PAIR + 1)
 
 struct trace_process {
     uint64_t pid;
@@ -131,6 +140,7 @@ struct trace_launch {
     uint32_t grid[3], block[3], shared_bytes;
     trace_id range; /* the innermost; for a graph's node, as it was captured */
     bool altered;   /* by a what-if */
+    uint32_t shape; /* as in trace_shape, if some candidate is for it; else 0 */
 };
 
 /* When a launch ran on the GPU. It may come before or after its launch, or never; one copy may
@@ -317,23 +327,12 @@ struct trace_what_if {
     trace_id reason;  /* for the last of those */
 };
 
-enum trace_cache_state {
-    TRACE_COLD = 0,
-    TRACE_HOT = 1,
-};
-
-/* One timed replay of a launch. */
-struct trace_sample {
-    uint64_t launch;
-    uint64_t duration_ns;
-    uint32_t state; /* enum trace_cache_state */
-};
-
 enum trace_feature {
     TRACE_SHADOW = 0,
     TRACE_CACHE = 1,
     TRACE_RERUNS = 2,
     TRACE_BLAMES = 3, /* a whole step */
+    TRACE_SPANS = 4,  /* the cache timing of a layer or a step as one */
 };
 
 /* A measurement that was due and was not made, for `count` library calls or launches. */
@@ -401,6 +400,17 @@ struct trace_record {
         struct trace_echo echo;
         struct trace_kept kept;
         struct trace_what_if what_if;
+        struct trace_discard discard;
+        struct trace_clocks clocks;
+        struct trace_calibration calibration;
+        struct trace_ceiling ceiling;
+        struct trace_work work;
+        struct trace_span span;
+        struct trace_span_time span_time;
+        struct trace_candidate candidate;
+        struct trace_shape shape;
+        struct trace_trial trial;
+        struct trace_pair pair;
     };
 };
 

@@ -8,6 +8,8 @@
 #include <string.h>
 #include <strings.h>
 
+#define COUNT(array) (sizeof(array) / sizeof *(array))
+
 struct unit {
     const char *suffix;
     double factor;
@@ -55,7 +57,7 @@ static bool quantity_parse(uint64_t *quantity, const char *text, const struct un
 static bool switch_parse(bool *on, const char *text)
 {
     static const char *const words[] = {"0", "1", "false", "true", "no", "yes", "off", "on"};
-    for (size_t i = 0; i < sizeof words / sizeof *words; i++) {
+    for (size_t i = 0; i < COUNT(words); i++) {
         if (strcasecmp(text, words[i]) == 0) {
             *on = i % 2;
             return true;
@@ -125,22 +127,40 @@ static bool shadow_parse(struct settings *settings, const char *value)
     return switch_parse(&settings->shadow, value);
 }
 
+/* A bit for each word of the list, by its place among `words`. 0 if one is not there. */
+static uint32_t words_parse(const char *list, const char *const *words, size_t count)
+{
+    uint32_t bits = 0;
+    do {
+        size_t length = strcspn(list, ","), i = 0;
+        while (i < count && !word_is(list, length, words[i]))
+            i++;
+        if (i == count)
+            return 0;
+        bits |= 1U << i;
+        list += length;
+    } while (*list++);
+    return bits;
+}
+
 static bool cache_parse(struct settings *settings, const char *value)
 {
-    bool cold = false, hot = false;
-    do {
-        size_t length = strcspn(value, ",");
-        if (word_is(value, length, "cold"))
-            cold = true;
-        else if (word_is(value, length, "hot"))
-            hot = true;
-        else
-            return false;
-        value += length;
-    } while (*value++);
-    settings->cold = cold;
-    settings->hot = hot;
-    return true;
+    static const char *const words[] = {[TRACE_COLD] = "cold", [TRACE_HOT] = "hot"};
+    uint32_t states = words_parse(value, words, COUNT(words));
+    if (states) {
+        settings->cold = states & 1U << TRACE_COLD;
+        settings->hot = states & 1U << TRACE_HOT;
+    }
+    return states;
+}
+
+static bool scope_parse(struct settings *settings, const char *value)
+{
+    static const char *const words[] = {"launch", "layer", "step"};
+    uint32_t scopes = words_parse(value, words, COUNT(words));
+    if (scopes)
+        settings->scopes = scopes;
+    return scopes;
 }
 
 static bool blame_parse(struct settings *settings, const char *value)
@@ -150,21 +170,15 @@ static bool blame_parse(struct settings *settings, const char *value)
 
 static bool precision_parse(struct settings *settings, const char *value)
 {
-    uint32_t precisions = 0;
-    do {
-        size_t length = strcspn(value, ",");
-        enum precision precision = PRECISION_NONE + 1;
-        while (precision < PRECISION_COUNT &&
-               !word_is(value, length, precision_traits_of(precision).name))
-            precision++;
-        if (precision == PRECISION_COUNT)
-            return false;
-        precisions |= 1U << precision;
-        value += length;
-    } while (*value++);
-    settings->precisions = precisions;
-    settings->blame = true;
-    return true;
+#define X(id, name, group, largest) name,
+    static const char *const words[] = {PRECISIONS(X)};
+#undef X
+    uint32_t precisions = words_parse(value, words, COUNT(words)) << (PRECISION_NONE + 1);
+    if (precisions) {
+        settings->precisions = precisions;
+        settings->blame = true;
+    }
+    return precisions;
 }
 
 static bool at_parse(struct settings *settings, const char *value)
@@ -186,12 +200,15 @@ static bool max_memory_parse(struct settings *settings, const char *value)
 
 const struct setting setting_table[] = {
     {"KSHIM_OUTPUT", "output", "PATH", "where to write the trace", "a path", output_parse},
-    {"KSHIM_FULL", "full", NULL, "time every launch with CUPTI (always on at present)", "1 or 0",
-     full_parse},
+    {"KSHIM_FULL", "full", NULL, "time every launch (always on at present), and record clocks",
+     "1 or 0", full_parse},
     {"KSHIM_SHADOW", "shadow", NULL, "check kernels against fp64 references", "1 or 0",
      shadow_parse},
     {"KSHIM_CACHE", "cache", "cold,hot", "time launches again with a cold or a hot L2 cache",
      "cold, hot or cold,hot", cache_parse},
+    {"KSHIM_CACHE_SCOPE", "cache-scope", "LIST",
+     "what --cache times as one: launch (the default), layer, step",
+     "a list of launch, layer and step", scope_parse},
     {"KSHIM_BLAME", "blame", NULL, "measure how far each layer's error moves the output", "1 or 0",
      blame_parse},
     {"KSHIM_PRECISION", "precision", "fp8,int4", "blame, and also try each weight in these formats",
@@ -215,6 +232,7 @@ const struct setting setting_table[] = {
 void settings_init(struct settings *settings)
 {
     memset(settings, 0, sizeof *settings);
+    settings->scopes = SCOPE_LAUNCH;
     settings->max_pause_ns = 10000000000ULL;
     settings->max_memory = 16ULL << 30;
 }

@@ -20,12 +20,20 @@ struct step_selector {
     uint64_t number;
 };
 
+/* What cache timing takes as one. */
+enum timing_scope {
+    SCOPE_LAUNCH = 1 << 0,
+    SCOPE_LAYER = 1 << 1,
+    SCOPE_STEP = 1 << 2,
+};
+
 struct settings {
     char output[PATH_MAX];
     char weights[PATH_MAX];
     char manifest[PATH_MAX];
     char config_file[PATH_MAX];
     bool full, shadow, cold, hot, blame;
+    uint32_t scopes;     /* enum timing_scope */
     uint32_t precisions; /* a bit for each enum precision */
     struct step_selector at;
     uint64_t max_pause_ns;

@@ -12,14 +12,18 @@
     X(CtxGetCurrent, 4000)                                                                         \
     X(CtxGetDevice, 2000)                                                                          \
     X(CtxGetId, 12000)                                                                             \
+    X(CtxGetLimit, 3010)                                                                           \
     X(CtxPopCurrent, 4000)                                                                         \
     X(CtxPushCurrent, 4000)                                                                        \
+    X(CtxResetPersistingL2Cache, 11000)                                                            \
+    X(CtxSetLimit, 3010)                                                                           \
     X(DeviceGetAttribute, 2000)                                                                    \
     X(DeviceGetName, 2000)                                                                         \
     X(DeviceTotalMem, 3020)                                                                        \
     X(DriverGetVersion, 2020)                                                                      \
     X(EventCreate, 2000)                                                                           \
     X(EventDestroy, 4000)                                                                          \
+    X(EventElapsedTime, 2000)                                                                      \
     X(EventQuery, 2000)                                                                            \
     X(EventRecord, 2000)                                                                           \
     X(FuncGetModule, 11000)                                                                        \
@@ -28,10 +32,14 @@
     X(FuncSetAttribute, 9000)                                                                      \
     X(GetErrorName, 6000)                                                                          \
     X(GraphChildGraphNodeGetGraph, 10000)                                                          \
+    X(GraphDestroy, 10000)                                                                         \
+    X(GraphExecDestroy, 10000)                                                                     \
     X(GraphGetEdges, 12030)                                                                        \
     X(GraphGetNodes, 10000)                                                                        \
+    X(GraphInstantiateWithFlags, 11040)                                                            \
     X(GraphKernelNodeGetAttribute, 11000)                                                          \
     X(GraphKernelNodeGetParams, 12000)                                                             \
+    X(GraphLaunch, 10000)                                                                          \
     X(GraphMemcpyNodeGetParams, 10000)                                                             \
     X(GraphMemsetNodeGetParams, 10000)                                                             \
     X(GraphNodeGetType, 10000)                                                                     \
@@ -55,7 +63,9 @@
     X(ModuleGetGlobal, 3020)                                                                       \
     X(ModuleLoadData, 2000)                                                                        \
     X(PointerGetAttribute, 4000)                                                                   \
+    X(StreamBeginCapture, 10010)                                                                   \
     X(StreamCreate, 2000)                                                                          \
+    X(StreamEndCapture, 10000)                                                                     \
     X(StreamGetCaptureInfo, 12030)                                                                 \
     X(StreamGetCtx, 9020)                                                                          \
     X(StreamQuery, 2000)                                                                           \

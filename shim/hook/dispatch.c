@@ -8,6 +8,7 @@
 #include "shim/program/gate.h"
 #include "shim/program/steps.h"
 #include "shim/program/streams.h"
+#include "shim/replay/pause.h"
 #include "shim/replay/reach.h"
 #include "shim/timing/activity.h"
 
@@ -203,7 +204,10 @@ static void call_start(struct call *call)
     call->context = call->device ? call->device->context : NULL;
     call->stream = stream_explicit(call->stream, call->per_thread);
     call->captured = call_takes_stream(call) && stream_is_capturing(call->stream);
-    call_before(call);
+    call->substitute_result = pause_fault();
+    call->is_substituted = call->substitute_result;
+    if (!call->is_substituted)
+        call_before(call);
     gate_forward();
     if (call->unrolled)
         work_graph_substitute(call);

@@ -11,6 +11,7 @@
 #include "shim/program/stacks.h"
 #include "shim/program/steps.h"
 #include "shim/timing/activity.h"
+#include "shim/timing/clocks.h"
 #include "shim/whatif/change.h"
 #include "shim/whatif/tally.h"
 
@@ -45,8 +46,10 @@ __attribute__((constructor)) static void session_load(void)
 static void session_tick(void)
 {
     session_inside = true;
-    if (state == SESSION_RUNNING)
-        activity_flush(false);
+    if (state != SESSION_RUNNING)
+        return;
+    activity_flush(false);
+    clocks_tick();
 }
 
 /* An exit handler, not a destructor: it is registered after the driver's own, so it runs first.
@@ -63,6 +66,7 @@ static void session_finish(void)
     tally_finish();
     steps_finish();
     gate_leave();
+    clocks_tick();
     activity_flush(true);
     recorder_close();
     session_inside = false;
@@ -99,8 +103,10 @@ bool session_running(void)
     if (starts)
         state = session_start(has_cupti, has_libunwind) ? SESSION_RUNNING : SESSION_OVER;
     gate_leave();
-    if (starts)
+    if (starts && state == SESSION_RUNNING) {
+        clocks_start();
         twin_code_prepare();
+    }
     return state == SESSION_RUNNING;
 }
 
@@ -108,7 +114,9 @@ struct device *session_device(void)
 {
     bool is_new = false;
     struct device *device = device_current(&is_new);
-    if (is_new)
+    if (is_new) {
         recorder_device(device);
+        clocks_watch(device);
+    }
     return device;
 }

@@ -16,9 +16,23 @@ const char PAUSE_CAPTURING[] = "a stream was being captured";
 const char PAUSE_TOO_LONG[] = "it would pause the program for longer than KSHIM_MAX_PAUSE";
 const char PAUSE_TOO_LARGE[] = "it needs more memory than is free, or than KSHIM_MAX_MEMORY";
 
+static PROCESS_STATE CUresult fault;
+
+void pause_give_up(void)
+{
+    fault = CUDA_ERROR_LAUNCH_TIMEOUT;
+}
+
+CUresult pause_fault(void)
+{
+    return fault;
+}
+
 /* Polls, because a synchronize would never return if a kernel waits for work that we hold up. */
 static const char *program_stop(uint64_t deadline_ns)
 {
+    if (fault)
+        return driver_error(fault);
     if (streams_any_capturing())
         return PAUSE_CAPTURING;
     if (!gate_pause(deadline_ns))

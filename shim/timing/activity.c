@@ -88,6 +88,11 @@ void activity_count_hooked(uint64_t kernels)
     activity.hooked += kernels;
 }
 
+uint64_t activity_hooked(void)
+{
+    return activity.hooked;
+}
+
 static void CUPTIAPI callback(void *user, CUpti_CallbackDomain domain, CUpti_CallbackId id,
                               const void *data)
 {

@@ -27,6 +27,7 @@ void activity_ticket(enum ticket_kind kind, uint64_t launch, uint32_t nodes);
 void activity_expect(const struct graph *graph, uint64_t first_launch);
 
 void activity_count_hooked(uint64_t kernels);
+uint64_t activity_hooked(void);
 
 /* The program is about to capture or instantiate a graph. */
 void activity_see_graph(void);

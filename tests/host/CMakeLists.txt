@@ -28,9 +28,8 @@ set_source_files_properties(scenarios/gpu.c PROPERTIES OBJECT_DEPENDS ${cubin}
                             COMPILE_DEFINITIONS SCENARIO_CUBIN="${cubin}")
 add_library(scenario OBJECT scenarios/scenario.c)
 
-set(sources gpu.c graphs.c kernels.c launches.c libraries.c memory.c model.c network.c nvtx.c
-            processes.c residual.c scaling.c streams.c transformer.c)
-list(TRANSFORM sources PREPEND scenarios/)
+file(GLOB sources CONFIGURE_DEPENDS scenarios/*.c)
+list(FILTER sources EXCLUDE REGEX "/(scenario|loader|lookups)[.]c$")
 add_executable(linked ${sources} checkpoint_writer.c)
 target_link_libraries(linked PRIVATE scenario standin_cuda)
 add_dependencies(linked standin_cupti standin_not_cupti interposer thrower multiplier
@@ -62,22 +61,16 @@ target_compile_definitions(
   host_harness PUBLIC
   SHIM="$<TARGET_FILE:kshim_shim>" UNOPTIMIZED_SHIM="$<TARGET_FILE:unoptimized_shim>"
   STANDIN_FOLDER="$<TARGET_FILE_DIR:standin_cuda>" SANITIZER_RUNTIME="${sanitizer_runtime}"
-  NM="${CMAKE_NM}" READELF="${CMAKE_READELF}")
+  KSHIM_PROGRAM="$<TARGET_FILE:kshim>" NM="${CMAKE_NM}" READELF="${CMAKE_READELF}")
 
-foreach(group arguments blame capture checkpoints children cublas graphs handles loader memory names
-              eval nvtx
-              passes processes reruns rules settings state steps symbols threads twins versions
-              waiting what_ifs)
-  add_executable(host_${group} test_${group}.c)
-  target_link_libraries(host_${group} PRIVATE host_harness)
-  add_dependencies(host_${group} kshim_shim unoptimized_shim linked unlinked)
+file(GLOB tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} test_*.c)
+foreach(test ${tests})
+  string(REGEX REPLACE "^test_|[.]c$" "" group ${test})
+  add_executable(host_${group} ${test})
+  target_link_libraries(host_${group} PRIVATE host_harness m)
+  add_dependencies(host_${group} kshim kshim_shim unoptimized_shim linked unlinked)
   add_test(NAME host_${group} COMMAND host_${group})
 endforeach()
-
-add_dependencies(host_eval kshim)
-target_compile_definitions(host_eval PRIVATE KSHIM_PROGRAM="$<TARGET_FILE:kshim>")
-target_link_libraries(host_blame PRIVATE m)
-target_link_libraries(host_what_ifs PRIVATE m)
 
 # The checkpoint readers are also tested on their own, on many damaged files.
 set(readers checkpoint.c gguf.c safetensors.c)

@@ -10,7 +10,7 @@ function(standin_library target name version)
 endfunction()
 
 standin_library(standin_cuda cuda 1
-                context.c graph.c kernels.c lookup.c memory.c module.c stream.c work.c)
+                context.c graph.c hardware.c kernels.c lookup.c memory.c module.c stream.c work.c)
 set_target_properties(standin_cuda PROPERTIES C_VISIBILITY_PRESET hidden)
 target_link_options(standin_cuda PRIVATE -Wl,-Bsymbolic)
 target_link_libraries(standin_cuda PRIVATE m)

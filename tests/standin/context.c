@@ -30,7 +30,7 @@ CUresult driver_enter(enum need need)
         return CUDA_ERROR_INVALID_CONTEXT;
     if (need == NEED_NO_CAPTURE && stream_any_capturing())
         counters.capture_violations++;
-    return primary.active ? CUDA_SUCCESS : CUDA_ERROR_CONTEXT_IS_DESTROYED;
+    return primary.active ? hardware.fault : CUDA_ERROR_CONTEXT_IS_DESTROYED;
 }
 
 void driver_leave(const CUresult *entered)

@@ -39,6 +39,18 @@ uint32_t driver_announce(const char *symbol);
 CUresult driver_stale_handle(void);
 CUcontext context_primary(void);
 
+/* hardware.c */
+
+struct hardware {
+    uint64_t now_ns;
+    CUresult fault; /* which every call that needs the context then returns */
+    bool is_cold, has_persisting_lines;
+    size_t persisting_bytes;
+    struct standin_behaviour behaviour;
+};
+
+extern struct hardware hardware;
+
 /* memory.c */
 
 static inline void *pointer_to(CUdeviceptr address)
@@ -73,7 +85,6 @@ void module_reset(void);
 /* kernels.c */
 
 extern const struct standin_code own_code;
-extern bool cache_is_cold;
 
 /* stream.c */
 

@@ -7,8 +7,6 @@
 
 #include <string.h>
 
-bool cache_is_cold;
-
 static uint64_t checksum(const unsigned char *bytes, size_t count)
 {
     uint64_t sum = 0;
@@ -62,7 +60,9 @@ static bool pages_copy(const struct standin_launch *launch)
 static bool flush(const struct standin_launch *launch)
 {
     const struct flush_args *args = (const void *)launch->params;
-    cache_is_cold = memory_at(args->address, args->bytes) && args->bytes >= 2ull * STANDIN_L2_BYTES;
+    uint64_t times = hardware.behaviour.flushes_needed ? hardware.behaviour.flushes_needed : 2;
+    hardware.is_cold = memory_at(args->address, args->bytes) && !hardware.has_persisting_lines &&
+                       args->bytes >= times * STANDIN_L2_BYTES;
     return true;
 }
 

@@ -16,9 +16,11 @@
 #define STANDIN_MAX_ATTRIBUTES 4
 #define STANDIN_L2_BYTES (128 << 10)
 
-/* The clock is simulated. A kernel is cold when it is the first after kshim_flush. */
+/* The clock is simulated. A kernel is cold when it is the program's first after kshim_flush. */
 #define STANDIN_HOT_NS 2000
 #define STANDIN_COLD_NS 5000
+#define STANDIN_GAP_NS 500    /* before each launch */
+#define STANDIN_EVENT_NS 1500 /* that recording an event takes */
 
 /* Asked for this version, cuGetProcAddress gives a cuLaunchKernel of another signature. */
 #define STANDIN_FUTURE_VERSION 99000
@@ -54,6 +56,18 @@ void standin_delay_next_launch(void (*delay)(void));
 
 /* The calling thread's launch after the next `passes` is rejected, as out of memory. */
 void standin_fail_launch(unsigned passes);
+
+/* For a kernel as it runs: it takes this much longer, or it faults and ends the context. */
+void standin_spend(uint64_t ns);
+void standin_fault(void);
+
+/* A GPU that is hard to time on. */
+struct standin_behaviour {
+    unsigned flushes_needed; /* times the size of L2 that it takes to make it cold, if not 2 */
+    unsigned clock_changes;  /* the clock is another at each of so many readings, then settles */
+};
+
+void standin_behave(struct standin_behaviour behaviour);
 
 struct standin_counters {
     /* Violations. A correct program causes none, with or without the shim. */

@@ -7,7 +7,8 @@
 #define MAX_EVENTS 1024
 
 struct CUevent_st {
-    bool alive;
+    bool alive, is_timed;
+    uint64_t reached_ns;
     unsigned pending;
     CUstream stream;
 };
@@ -54,13 +55,19 @@ CUresult stream_submit(CUstream handle, const struct work *work)
     return CUDA_SUCCESS;
 }
 
+static void event_reach(CUevent event)
+{
+    event->pending--;
+    event->reached_ns = hardware.now_ns += event->is_timed ? STANDIN_EVENT_NS : 0;
+}
+
 /* Runs until the stream is empty or held up, or `until`, which may be null, is reached. */
 static bool stream_run(CUstream stream, CUevent until)
 {
     while (stream->first && !(until && !until->pending)) {
         struct work *work = stream->first;
         if (work->event)
-            work->event->pending--;
+            event_reach(work->event);
         else if (!work_run(work))
             return false;
         stream->first = work->next;
@@ -86,7 +93,7 @@ CUresult stream_wait(CUstream handle)
         return CUDA_ERROR_INVALID_HANDLE;
     while (!stream_finishes(stream, NULL))
         driver_yield();
-    return CUDA_SUCCESS;
+    return hardware.fault;
 }
 
 void stream_wait_all(void)
@@ -144,7 +151,7 @@ CUresult cuStreamQuery(CUstream handle)
     CUstream stream = stream_find(handle);
     if (!stream)
         return CUDA_ERROR_INVALID_HANDLE;
-    return stream_finishes(stream, NULL) ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY;
+    return stream_finishes(stream, NULL) ? hardware.fault : CUDA_ERROR_NOT_READY;
 }
 
 CUresult cuStreamSynchronize(CUstream stream)
@@ -160,12 +167,12 @@ CUresult cuStreamSynchronize_ptsz(CUstream stream)
 
 CUresult cuEventCreate(CUevent *event, unsigned flags)
 {
-    (void)flags;
     ENTER(NEED_CONTEXT);
     if (event_count == MAX_EVENTS)
         return CUDA_ERROR_OUT_OF_MEMORY;
     *event = &events[event_count++];
     (*event)->alive = true;
+    (*event)->is_timed = !(flags & CU_EVENT_DISABLE_TIMING);
     return CUDA_SUCCESS;
 }
 
@@ -200,6 +207,17 @@ CUresult cuEventQuery(CUevent event)
         return driver_stale_handle();
     return !event->pending || stream_finishes(event->stream, event) ? CUDA_SUCCESS
                                                                     : CUDA_ERROR_NOT_READY;
+}
+
+CUresult cuEventElapsedTime(float *ms, CUevent start, CUevent end)
+{
+    ENTER(NEED_CONTEXT);
+    if (!start->alive || !end->alive)
+        return driver_stale_handle();
+    if (!start->is_timed || !end->is_timed || !start->stream || !end->stream)
+        return CUDA_ERROR_INVALID_HANDLE;
+    *ms = (float)((double)(int64_t)(end->reached_ns - start->reached_ns) / 1e6);
+    return start->pending || end->pending ? CUDA_ERROR_NOT_READY : CUDA_SUCCESS;
 }
 
 CUresult cuLaunchHostFunc(CUstream stream, CUhostFn function, void *data)

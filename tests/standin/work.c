@@ -4,7 +4,6 @@
 #include <string.h>
 
 #define TRANSFER_NS 1000
-#define GAP_NS 500
 
 static _Thread_local void (*launch_delay)(void);
 static _Thread_local unsigned launches_to_failure;
@@ -26,10 +25,9 @@ static bool kernel_run(struct work *work, uint64_t *duration_ns)
         driver_stale_handle();
         return true;
     }
-    bool was_cold = cache_is_cold;
-    cache_is_cold = false;
-    *duration_ns = was_cold ? STANDIN_COLD_NS : STANDIN_HOT_NS;
-    return kernel->run(&work->launch);
+    *duration_ns = hardware.is_cold ? STANDIN_COLD_NS : STANDIN_HOT_NS;
+    hardware.is_cold &= module_is_kshims(work->function->module);
+    return hardware.fault || kernel->run(&work->launch);
 }
 
 static void *operand_at(CUdeviceptr address, size_t bytes)
@@ -53,14 +51,13 @@ static void transfer_run(const struct work *work)
 
 bool work_run(struct work *work)
 {
-    static uint64_t now_ns = 1000000000;
-    uint64_t duration_ns = TRANSFER_NS;
+    uint64_t start_ns = hardware.now_ns + STANDIN_GAP_NS, duration_ns = TRANSFER_NS;
     if (work->activity.kind != STANDIN_KERNEL)
         transfer_run(work);
     else if (!kernel_run(work, &duration_ns))
         return false;
-    work->activity.start_ns = now_ns + GAP_NS;
-    work->activity.end_ns = now_ns = work->activity.start_ns + duration_ns;
+    work->activity.start_ns = start_ns;
+    work->activity.end_ns = hardware.now_ns += STANDIN_GAP_NS + duration_ns;
     if (observer)
         observer->activity(&work->activity);
     return true;

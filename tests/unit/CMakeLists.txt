@@ -1,30 +1,30 @@
 # Records are written out with only the fields that a test cares about.
 add_compile_options(-Wno-missing-field-initializers)
 
-add_library(unit_support STATIC support.c script.c launches.c blames.c)
+file(GLOB tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} test_*.c)
+file(GLOB helpers CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.c)
+list(REMOVE_ITEM helpers ${tests} preload.c)
+
+add_library(unit_support STATIC ${helpers})
 target_link_libraries(unit_support PUBLIC kshim_analyzer ${CMOCKA_LIBRARY})
-target_compile_definitions(unit_support PUBLIC KSHIM_PROGRAM="$<TARGET_FILE:kshim>")
+target_compile_definitions(unit_support PUBLIC KSHIM_PROGRAM="$<TARGET_FILE:kshim>"
+                                               DOCS="${PROJECT_SOURCE_DIR}/docs/"
+                                               SAMPLES="${PROJECT_SOURCE_DIR}/traces/samples/")
 
 # Stands in for libkshim.so. It is preloaded into programs that have no sanitizer run time.
 add_library(unit_preload MODULE preload.c)
 target_compile_options(unit_preload PRIVATE -fno-sanitize=all)
 target_link_options(unit_preload PRIVATE -fno-sanitize=all)
 
-foreach(name attribution binding blame blame_command check cli eval eval_measures eval_runs
-             expressions findings format gates latency matching measures names oracle reader report
-             run samples settings steps what_ifs writer yaml)
-  add_executable(unit_${name} test_${name}.c)
+foreach(test ${tests})
+  string(REGEX REPLACE "^test_|[.]c$" "" name ${test})
+  add_executable(unit_${name} ${test})
   target_link_libraries(unit_${name} PRIVATE unit_support)
   add_dependencies(unit_${name} kshim)
   add_test(NAME unit.${name} COMMAND unit_${name})
   set_tests_properties(unit.${name} PROPERTIES LABELS unit TIMEOUT 120)
 endforeach()
 
-target_compile_definitions(unit_samples PRIVATE SAMPLES="${PROJECT_SOURCE_DIR}/traces/samples/")
-target_compile_definitions(unit_gates PRIVATE DOCS="${PROJECT_SOURCE_DIR}/docs/")
-target_compile_definitions(unit_yaml PRIVATE DOCS="${PROJECT_SOURCE_DIR}/docs/"
-                                             SAMPLES="${PROJECT_SOURCE_DIR}/traces/samples/")
-target_compile_definitions(unit_eval PRIVATE DOCS="${PROJECT_SOURCE_DIR}/docs/")
 foreach(test unit_run unit_eval_runs)
   target_compile_definitions(${test} PRIVATE PRELOAD_LIBRARY="$<TARGET_FILE:unit_preload>")
   add_dependencies(${test} unit_preload)
