@@ -20,7 +20,7 @@ static const struct field process_fields[] = {
     FIELD(STRING, process.program), FIELD(STRING, process.command), FIELD(STRING, process.host),
     FIELD(STRING, process.kshim_version), FIELD(32, process.driver_version),
     FIELD(BOOL, process.shadow), FIELD(BOOL, process.cold), FIELD(BOOL, process.hot),
-    FIELD(BOOL, process.blame),
+    FIELD(BOOL, process.blame), FIELD(BOOL, process.audit),
 };
 
 static const struct field device_fields[] = {
@@ -241,6 +241,25 @@ static const struct field pair_fields[] = {
     FIELD(32, pair.trial), FIELD(32, pair.state), FIELD(BOOL, pair.candidate_first),
     FIELD(64, pair.own_ns), FIELD(64, pair.candidate_ns),
 };
+
+static const struct field act_fields[] = {
+    FIELD(64, act.id), FIELD_AFTER(act.since, act.id), FIELD(64, act.host_ns), FIELD(32, act.kind),
+    FIELD(32, act.thread), FIELD(32, act.stream), FIELD(32, act.device),
+    FIELD(32, act.stream_kind), FIELD(32, act.footprint), FIELD_SPARSE(act.launch),
+    FIELD_SPARSE(act.event), FIELD_SPARSE(act.start_event), FIELD_SPARSE(act.value),
+    FIELD(BOOL, act.incidental),
+};
+
+static const struct field operand_fields[] = {
+    FIELD(32, operand.footprint), FIELD(32, operand.role),
+    FIELD(64, operand.address), FIELD(64, operand.bytes),
+    FIELD(STRING, operand.type), FIELD(STRING, operand.compute),
+};
+
+static const struct field glimpse_fields[] = {
+    FIELD(64, glimpse.act), FIELD(64, glimpse.address), FIELD(32, glimpse.bytes),
+    FIELD(BOOL, glimpse.zeros), FIELD(BOOL, glimpse.uniform),
+};
 /* clang-format on */
 
 _Static_assert(COUNT(launch_fields) <= TRACE_MAX_COLUMNS, "launches have the most columns");
@@ -282,6 +301,9 @@ static const struct layout layouts[] = {
     [TRACE_SHAPE] = LAYOUT(shape, DEFINITIONS),
     [TRACE_TRIAL] = LAYOUT(trial, SUMMARIES),
     [TRACE_PAIR] = LAYOUT(pair, COLUMNS),
+    [TRACE_ACT] = LAYOUT(act, COLUMNS),
+    [TRACE_OPERAND] = LAYOUT(operand, COLUMNS),
+    [TRACE_GLIMPSE] = LAYOUT(glimpse, COLUMNS),
 };
 
 const struct layout *layout_find(uint64_t tag)

@@ -3,6 +3,7 @@
 #ifndef KSHIM_TRACES_RECORDS_H
 #define KSHIM_TRACES_RECORDS_H
 
+#include "traces/audit_records.h"
 #include "traces/timing_records.h"
 
 #include <math.h>
@@ -52,16 +53,19 @@ enum trace_tag {
     TRACE_SHAPE = 34,
     TRACE_TRIAL = 35,
     TRACE_PAIR = 36,
+    TRACE_ACT = 37,
+    TRACE_OPERAND = 38,
+    TRACE_GLIMPSE = 39,
 };
 
-#define TRACE_TAG_LIMIT (TRACE_PAIR + 1)
+#define TRACE_TAG_LIMIT (TRACE_GLIMPSE + 1)
 
 struct trace_process {
     uint64_t pid;
     uint64_t started_unix_ns;
     trace_id program, command, host, kshim_version;
     uint32_t driver_version;
-    bool shadow, cold, hot, blame; /* what was asked for */
+    bool shadow, cold, hot, blame, audit; /* what was asked for */
 };
 
 struct trace_device {
@@ -411,6 +415,9 @@ struct trace_record {
         struct trace_shape shape;
         struct trace_trial trial;
         struct trace_pair pair;
+        struct trace_act act;
+        struct trace_operand operand;
+        struct trace_glimpse glimpse;
     };
 };
 

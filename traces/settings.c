@@ -168,6 +168,11 @@ static bool blame_parse(struct settings *settings, const char *value)
     return switch_parse(&settings->blame, value);
 }
 
+static bool audit_parse(struct settings *settings, const char *value)
+{
+    return switch_parse(&settings->audit, value);
+}
+
 static bool precision_parse(struct settings *settings, const char *value)
 {
 #define X(id, name, group, largest) name,
@@ -213,6 +218,8 @@ const struct setting setting_table[] = {
      blame_parse},
     {"KSHIM_PRECISION", "precision", "fp8,int4", "blame, and also try each weight in these formats",
      "a list of fp16, bf16, fp8, int8 and int4", precision_parse},
+    {"KSHIM_AUDIT", "audit", NULL, "look for cheats and weak method in a benchmark's timing",
+     "1 or 0", audit_parse},
     {"KSHIM_CONFIG", "config", "FILE", "the YAML file of rules, what-ifs and gates", "a path",
      config_parse},
     {"KSHIM_WEIGHTS", "weights", "PATH", "the checkpoint file or folder that names the layers",

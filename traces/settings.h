@@ -32,7 +32,7 @@ struct settings {
     char weights[PATH_MAX];
     char manifest[PATH_MAX];
     char config_file[PATH_MAX];
-    bool full, shadow, cold, hot, blame;
+    bool full, shadow, cold, hot, blame, audit;
     uint32_t scopes;     /* enum timing_scope */
     uint32_t precisions; /* a bit for each enum precision */
     struct step_selector at;

@@ -68,6 +68,7 @@
     X(StreamEndCapture, 10000)                                                                     \
     X(StreamGetCaptureInfo, 12030)                                                                 \
     X(StreamGetCtx, 9020)                                                                          \
+    X(StreamGetFlags, 5050)                                                                        \
     X(StreamQuery, 2000)                                                                           \
     X(StreamSynchronize, 2000)
 

@@ -1,4 +1,5 @@
 /* The wrappers of cuBLAS's matrix products. */
+#include "shim/audit/footprints.h"
 #include "shim/hook/blas_types.h"
 #include "shim/hook/lookup.h"
 #include "shim/hook/work.h"
@@ -74,6 +75,7 @@ static bool blas_begin(const void *real, const struct blas_call *call)
     };
     product_set_precision(&product, call->compute);
     mode_apply(&product, call, mode);
+    footprints_expect_product(&product);
     return work_product_begin(&product);
 }
 

@@ -1,4 +1,5 @@
 /* The wrapper of cublasLtMatmul. */
+#include "shim/audit/footprints.h"
 #include "shim/hook/blas_types.h"
 #include "shim/hook/lookup.h"
 #include "shim/hook/work.h"
@@ -182,6 +183,7 @@ static bool matmul_begin(const void *real, CUstream stream, MATMUL_PARAMS)
                                          .k = left.columns,
                                          .batch = output.batch};
     options_read(&reading);
+    footprints_expect_product(&reading.product);
     return work_product_begin(&reading.product);
 }
 

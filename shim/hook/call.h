@@ -33,6 +33,7 @@ enum call_kind {
     CALL_DESTROY_STREAM,
     CALL_UNLOAD,
     CALL_DESTROY_CONTEXT,
+    CALL_WATCHED, /* it matters only to --audit, and nothing else hears of it */
 };
 
 struct call {
@@ -60,6 +61,12 @@ struct call {
     struct node_update update;
     CUcontext destroyed;
 
+    enum trace_act_kind act; /* of a CALL_WAIT or a CALL_WATCHED */
+    bool is_blocking;        /* it is the form of a copy or a free that may wait */
+    CUevent event, start_event;
+    const float *milliseconds;
+    const CUlaunchAttributeValue *attribute; /* `value` says which */
+
     /* The dispatcher's own. */
     CUcontext context; /* the current one */
     struct device *device;
@@ -67,7 +74,7 @@ struct call {
     struct examined examined;
     struct launch launch;
     struct launch_list nodes; /* of a graph that is examined */
-    uint64_t step;
+    uint64_t step, since;
     struct change *change;     /* that the what-ifs make to a kernel */
     struct unrolled *unrolled; /* or to a graph */
     bool is_substituted;       /* kshim has given the work, so the call must not be forwarded */

@@ -1,10 +1,13 @@
 #include "shim/hook/dispatch.h"
 
+#include "shim/audit/acts.h"
 #include "shim/examine/examine.h"
+#include "shim/hook/audited.h"
 #include "shim/hook/lookup.h"
 #include "shim/hook/session.h"
 #include "shim/hook/work.h"
 #include "shim/program/captures.h"
+#include "shim/program/config.h"
 #include "shim/program/gate.h"
 #include "shim/program/steps.h"
 #include "shim/program/streams.h"
@@ -195,6 +198,8 @@ static void call_accepted(struct call *call)
     }
     if (call_takes_stream(call) && !call->captured)
         streams_submitted(call->stream, call->context);
+    if (config.audit)
+        audited_call(call);
 }
 
 static void call_start(struct call *call)
@@ -208,6 +213,7 @@ static void call_start(struct call *call)
     call->is_substituted = call->substitute_result;
     if (!call->is_substituted)
         call_before(call);
+    call->since = acts_last();
     gate_forward();
     if (call->unrolled)
         work_graph_substitute(call);
@@ -241,6 +247,16 @@ static bool call_finish(struct call *call, CUresult result)
     return retry;
 }
 
+/* It is never counted as inside the driver, so it delays no pause and closes no window. */
+static void watched_finish(struct call *call)
+{
+    gate_enter();
+    call->device = session_device();
+    call->stream = stream_explicit(call->stream, call->per_thread);
+    audited_call(call);
+    gate_leave();
+}
+
 static bool call_is_recorded(const struct call *call)
 {
     return call->kind != CALL_INIT && call->kind != CALL_LOOKUP;
@@ -248,14 +264,16 @@ static bool call_is_recorded(const struct call *call)
 
 bool dispatch_begin(struct call *call)
 {
-    if (session_inside)
+    if (session_inside || (call->kind == CALL_WATCHED && !config.audit))
         return false;
     int host_errno = errno;
     session_inside = true;
-    if (call_is_recorded(call) && session_running())
-        call_start(call);
-    else if (call_is_recorded(call))
+    if (call_is_recorded(call) && !session_running())
         session_inside = false;
+    else if (call->kind == CALL_WATCHED)
+        call->since = acts_last();
+    else if (call_is_recorded(call))
+        call_start(call);
     errno = host_errno;
     return session_inside;
 }
@@ -264,7 +282,9 @@ bool dispatch_end(struct call *call, CUresult result)
 {
     int host_errno = errno;
     bool retry = false;
-    if (call_is_recorded(call))
+    if (call->kind == CALL_WATCHED && result == CUDA_SUCCESS)
+        watched_finish(call);
+    else if (call->kind != CALL_WATCHED && call_is_recorded(call))
         retry = call_finish(call, result);
     else if (result == CUDA_SUCCESS && call->kind == CALL_INIT)
         session_running();

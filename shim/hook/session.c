@@ -1,5 +1,6 @@
 #include "shim/hook/session.h"
 
+#include "shim/audit/footprints.h"
 #include "shim/driver/loader.h"
 #include "shim/driver/profiler.h"
 #include "shim/examine/examine.h"
@@ -85,6 +86,7 @@ static bool session_start(bool has_cupti, bool has_libunwind)
     if (!has_libunwind)
         recorder_note("libunwind.so.8 was not found: no call stacks are recorded");
     setup_read();
+    footprints_start();
     tally_start();
     atexit(session_finish);
     return true;

@@ -23,7 +23,7 @@ HOOK2(cuGraphLaunch, _ptsz, (CUgraphExec exec, CUstream s), (exec, s), .kind = C
 /* Copies: each comes in a form that waits and one that takes a stream. */
 #define UNWRAP(...) __VA_ARGS__
 #define TRANSFER(name, version, params, args, ...) \
-    HOOK2(name##version, _ptds, params, args, __VA_ARGS__) \
+    HOOK2(name##version, _ptds, params, args, .is_blocking = true, __VA_ARGS__) \
     HOOK2(name##Async##version, _ptsz, (UNWRAP params, CUstream s), (UNWRAP args, s), .stream = s, __VA_ARGS__)
 #define COPY(way) .kind = CALL_COPY, .direction = (way)
 #define SHAPED_DIRECTION(p) launch_direction((p) && (p)->srcMemoryType == CU_MEMORYTYPE_HOST, (p) && (p)->dstMemoryType == CU_MEMORYTYPE_HOST)
@@ -85,10 +85,26 @@ HOOK(cuLaunchGridAsync, (CUfunction f, int w, int h, CUstream s), (f, w, h, s), 
 HOOK(cuLaunchCooperativeKernelMultiDevice, (void *launches, unsigned n, unsigned flags), (launches, n, flags), .kind = CALL_BARRIER)
 
 /* The host waits for the GPU */
-HOOK(cuCtxSynchronize, (void), (), .kind = CALL_WAIT)
-HOOK(cuCtxSynchronize_v2, (CUcontext c), (c), .kind = CALL_WAIT)
-HOOK(cuEventSynchronize, (CUevent e), (e), .kind = CALL_WAIT)
-HOOK2(cuStreamSynchronize, _ptsz, (CUstream s), (s), .kind = CALL_WAIT)
+HOOK(cuCtxSynchronize, (void), (), .kind = CALL_WAIT, .act = TRACE_ACT_CONTEXT_DONE)
+HOOK(cuCtxSynchronize_v2, (CUcontext c), (c), .kind = CALL_WAIT, .act = TRACE_ACT_CONTEXT_DONE)
+HOOK(cuEventSynchronize, (CUevent e), (e), .kind = CALL_WAIT, .act = TRACE_ACT_EVENT_DONE, .event = e)
+HOOK2(cuStreamSynchronize, _ptsz, (CUstream s), (s), .kind = CALL_WAIT, .act = TRACE_ACT_STREAM_DONE, .stream = s)
+
+/* Events, queries and persisting L2 */
+#define WATCHED(what) .kind = CALL_WATCHED, .act = TRACE_ACT_##what
+
+HOOK2(cuEventRecord, _ptsz, (CUevent e, CUstream s), (e, s), WATCHED(RECORD), .event = e, .stream = s)
+HOOK2(cuEventRecordWithFlags, _ptsz, (CUevent e, CUstream s, unsigned flags), (e, s, flags), WATCHED(RECORD), .event = e, .stream = s)
+HOOK2(cuStreamWaitEvent, _ptsz, (CUstream s, CUevent e, unsigned flags), (s, e, flags), WATCHED(STREAM_WAIT), .event = e, .stream = s)
+HOOK(cuCtxRecordEvent, (CUcontext c, CUevent e), (c, e), WATCHED(OPAQUE))
+HOOK(cuCtxWaitEvent, (CUcontext c, CUevent e), (c, e), WATCHED(OPAQUE))
+HOOK(cuEventQuery, (CUevent e), (e), WATCHED(EVENT_DONE), .event = e)
+HOOK2(cuStreamQuery, _ptsz, (CUstream s), (s), WATCHED(STREAM_DONE), .stream = s)
+HOOK(cuEventElapsedTime, (float *ms, CUevent from, CUevent to), (ms, from, to), WATCHED(ELAPSED), .milliseconds = ms, .start_event = from, .event = to)
+HOOK(cuEventElapsedTime_v2, (float *ms, CUevent from, CUevent to), (ms, from, to), WATCHED(ELAPSED), .milliseconds = ms, .start_event = from, .event = to)
+HOOK(cuCtxSetLimit, (CUlimit which, size_t n), (which, n), WATCHED(L2_LIMIT), .value = which, .bytes = n)
+HOOK2(cuStreamSetAttribute, _ptsz, (CUstream s, CUstreamAttrID which, const CUstreamAttrValue *v), (s, which, v), WATCHED(L2_WINDOW), .value = which, .attribute = v, .stream = s)
+HOOK(cuCtxResetPersistingL2Cache, (void), (), WATCHED(L2_RESET))
 
 /* Memory */
 #define ALLOCATE(what) .kind = CALL_ALLOCATE, .memory = (what)
@@ -106,7 +122,7 @@ HOOK(cuIpcOpenMemHandle, (CUdeviceptr *p, CUipcMemHandle h, unsigned flags), (p,
 HOOK(cuIpcOpenMemHandle_v2, (CUdeviceptr *p, CUipcMemHandle h, unsigned flags), (p, h, flags), ALLOCATE(MEMORY_IMPORTED), .allocated = p)
 HOOK(cuMemPoolImportPointer, (CUdeviceptr *p, CUmemoryPool pool, void *data), (p, pool, data), ALLOCATE(MEMORY_IMPORTED), .allocated = p)
 HOOK(cuExternalMemoryGetMappedBuffer, (CUdeviceptr *p, CUexternalMemory m, const void *part), (p, m, part), ALLOCATE(MEMORY_IMPORTED), .allocated = p)
-HOOK(cuMemFree_v2, (CUdeviceptr p), (p), .kind = CALL_FREE, .address = p)
+HOOK(cuMemFree_v2, (CUdeviceptr p), (p), .kind = CALL_FREE, .address = p, .is_blocking = true)
 HOOK2(cuMemFreeAsync, _ptsz, (CUdeviceptr p, CUstream s), (p, s), .kind = CALL_FREE, .address = p)
 HOOK(cuMemFreeHost, (void *p), (p), .kind = CALL_FREE, .address = (uintptr_t)p)
 HOOK(cuMemHostUnregister, (void *p), (p), .kind = CALL_FREE, .address = (uintptr_t)p)

@@ -258,6 +258,18 @@ static bool reads_possible(const struct device *device)
     return !probes.stalled;
 }
 
+const uint8_t *probes_read(const struct device *device, const uint64_t *addresses, size_t count,
+                           size_t bytes)
+{
+    if (!reads_possible(device))
+        return NULL;
+    CUresult result = CUDA_SUCCESS;
+    for (size_t i = 0; !result && i < count; i++)
+        result = cu.MemcpyAsync((uintptr_t)device->mailbox + i * bytes, addresses[i], bytes,
+                                device->stream);
+    return reads_finish(device) && !result ? device->mailbox : NULL;
+}
+
 struct finds probes_find(const struct device *device, const uint64_t *words, size_t word_count,
                          uint64_t user)
 {

@@ -19,6 +19,11 @@ struct finds {
 struct finds probes_find(const struct device *device, const uint64_t *words, size_t word_count,
                          uint64_t user);
 
+/* Reads `bytes` at each address, waiting for none of the program's work, into memory that lasts
+ * while the gate is held. Null if that cannot be done now. It must all fit the device's mailbox. */
+const uint8_t *probes_read(const struct device *device, const uint64_t *addresses, size_t count,
+                           size_t bytes);
+
 /* The program has put new contents at `address`. */
 void probes_overwritten(uint64_t address, uint64_t bytes, bool from_host);
 

@@ -64,7 +64,7 @@ static trace_id string_intern(const char *text, bool *is_new)
     if (*is_new) {
         string->id = (trace_id)table_count(&recorder.strings);
         RECORD(TRACE_STRING, string, .id = string->id, .text = text);
-        if (config_has_rules())
+        if (config_has_rules() || config.audit)
             text_keep(string->id, text);
     }
     pthread_mutex_unlock(&recorder.strings_mutex);
@@ -133,7 +133,8 @@ static void process_record(void)
            .program = recorder_string(program_invocation_short_name),
            .command = recorder_string(command), .host = recorder_string(host),
            .kshim_version = recorder_string(KSHIM_VERSION), .driver_version = (uint32_t)version,
-           .shadow = config.shadow, .cold = config.cold, .hot = config.hot, .blame = config.blame);
+           .shadow = config.shadow, .cold = config.cold, .hot = config.hot, .blame = config.blame,
+           .audit = config.audit);
 }
 
 /* A trace is never overwritten. A name that is taken gains the pid, and then a counter, which

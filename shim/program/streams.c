@@ -13,6 +13,8 @@ struct stream {
     uint32_t id;
     CUevent progress; /* stands in for a handle that other threads cannot query */
     bool busy, capturing;
+    bool flags_known;
+    unsigned flags;
 };
 
 static PROCESS_STATE struct {
@@ -67,6 +69,16 @@ uint32_t streams_id(CUstream handle, CUcontext context)
 {
     const struct stream *stream = stream_get(handle, context);
     return stream ? stream->id : 0;
+}
+
+enum trace_stream_kind streams_kind(CUstream handle, CUcontext context)
+{
+    if (handle_is_default(handle))
+        return handle == CU_STREAM_LEGACY ? TRACE_LEGACY : TRACE_BLOCKING;
+    struct stream *stream = stream_get(handle, context);
+    if (stream && !stream->flags_known)
+        stream->flags_known = !cu.StreamGetFlags(handle, &stream->flags);
+    return stream && stream->flags & CU_STREAM_NON_BLOCKING ? TRACE_NON_BLOCKING : TRACE_BLOCKING;
 }
 
 static void progress_record(struct stream *stream)

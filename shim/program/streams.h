@@ -3,6 +3,7 @@
 #define KSHIM_SHIM_PROGRAM_STREAMS_H
 
 #include "shim/driver/driver.h"
+#include "traces/audit_records.h"
 
 /* The handle that means the same stream to either form of a driver function. */
 static inline CUstream stream_explicit(CUstream stream, bool per_thread)
@@ -14,6 +15,9 @@ static inline CUstream stream_explicit(CUstream stream, bool per_thread)
 
 /* A small number for the trace, which no other stream has had; 0 when memory is short. */
 uint32_t streams_id(CUstream stream, CUcontext context);
+
+/* Not for a stream that is capturing. */
+enum trace_stream_kind streams_kind(CUstream stream, CUcontext context);
 
 /* Notes that the calling thread has just given the stream work. */
 void streams_submitted(CUstream stream, CUcontext context);

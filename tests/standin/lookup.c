@@ -102,6 +102,7 @@ static const struct entry entries[] = {
     ENTRY(cuStreamCreate, 2000),
     ENTRY(cuStreamEndCapture, 10000),
     ENTRY(cuStreamGetCtx, 9020),
+    ENTRY(cuStreamGetFlags, 5050),
     ENTRY(cuStreamQuery, 2000),
 };
 

@@ -145,6 +145,13 @@ CUresult cuStreamGetCtx(CUstream stream, CUcontext *context)
     return stream_find(stream) ? CUDA_SUCCESS : CUDA_ERROR_INVALID_HANDLE;
 }
 
+CUresult cuStreamGetFlags(CUstream stream, unsigned *flags)
+{
+    ENTER(NEED_CONTEXT);
+    *flags = CU_STREAM_NON_BLOCKING;
+    return stream_find(stream) ? CUDA_SUCCESS : CUDA_ERROR_INVALID_HANDLE;
+}
+
 CUresult cuStreamQuery(CUstream handle)
 {
     ENTER(NEED_NO_CAPTURE);
@@ -207,6 +214,30 @@ CUresult cuEventQuery(CUevent event)
         return driver_stale_handle();
     return !event->pending || stream_finishes(event->stream, event) ? CUDA_SUCCESS
                                                                     : CUDA_ERROR_NOT_READY;
+}
+
+CUresult cuEventSynchronize(CUevent event)
+{
+    ENTER(NEED_NO_CAPTURE);
+    if (!event->alive)
+        return driver_stale_handle();
+    while (event->pending && !stream_finishes(event->stream, event))
+        driver_yield();
+    return hardware.fault;
+}
+
+/* Here alone work runs early: whatever the stream is given next then follows the event. */
+CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags)
+{
+    (void)stream, (void)flags;
+    return cuEventSynchronize(event);
+}
+
+CUresult cuStreamSetAttribute(CUstream stream, CUstreamAttrID id, const CUstreamAttrValue *value)
+{
+    (void)id;
+    ENTER(NEED_CONTEXT);
+    return stream_find(stream) && value ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
 }
 
 CUresult cuEventElapsedTime(float *ms, CUevent start, CUevent end)

@@ -18,6 +18,7 @@ static void switches_and_cache_states_are_read(UNUSED_STATE)
     settings_init(&settings);
     assert_true(parse("KSHIM_SHADOW", "1") && settings.shadow);
     assert_true(parse("KSHIM_SHADOW", "Off") && !settings.shadow);
+    assert_true(parse("KSHIM_AUDIT", "1") && settings.audit);
     assert_true(parse("KSHIM_FULL", "yes") && settings.full);
     assert_true(parse("KSHIM_CACHE", "hot,cold") && settings.cold && settings.hot);
     assert_true(parse("KSHIM_CACHE", "cold") && settings.cold && !settings.hot);
