@@ -16,7 +16,8 @@ struct merge {
 struct replay_sum {
     uint32_t row, step;
     uint64_t launches, kernels;
-    uint64_t sampled[CACHE_STATES], sampled_kernels[CACHE_STATES], total_ns[CACHE_STATES];
+    uint64_t sampled[CACHE_STATES], sampled_kernels[CACHE_STATES];
+    struct median_time total[CACHE_STATES];
 };
 
 struct replay_sums {
@@ -220,6 +221,16 @@ static struct replay_sum *merge_sum_for(const struct merge *merge, struct replay
     return &all->sums.items[number];
 }
 
+static void cell_add_replay(struct cell *cell, size_t state, struct median_time time)
+{
+    if (time.ns != UNMEASURED)
+        *VECTOR_PUSH(cell->replay_ns[state]) = time.ns;
+    if (time.high_ns == UNMEASURED)
+        return;
+    *VECTOR_PUSH(cell->replay_low_ns[state]) = time.low_ns;
+    *VECTOR_PUSH(cell->replay_high_ns[state]) = time.high_ns;
+}
+
 /* A sum that lacks one of the row's kernels would pass for a faster layer, so it is not kept. */
 static void merge_replay_sum(struct merge *merge, const struct replay_sum *sum)
 {
@@ -232,7 +243,7 @@ static void merge_replay_sum(struct merge *merge, const struct replay_sum *sum)
     *VECTOR_PUSH(cell->replay_launches) = sum->launches;
     for (size_t state = 0; state < CACHE_STATES; state++)
         if (sum->sampled[state] && sum->sampled_kernels[state] == sum->kernels)
-            *VECTOR_PUSH(cell->replay_ns[state]) = sum->total_ns[state];
+            cell_add_replay(cell, state, sum->total[state]);
 }
 
 static void merge_replays(struct merge *merge)
@@ -249,7 +260,7 @@ static void merge_replays(struct merge *merge)
         struct replay_sum *sum = merge_sum_for(merge, &all, replay->launch);
         sum->sampled[replay->state]++;
         sum->sampled_kernels[replay->state] += launch_is_kernel(merge->recording, replay->launch);
-        sum->total_ns[replay->state] += replay->duration_ns;
+        median_time_add(&sum->total[replay->state], replay_time(replay));
     }
     VECTOR_EACH (sum, all.sums)
         merge_replay_sum(merge, sum);

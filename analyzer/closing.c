@@ -24,11 +24,12 @@ static const char *or_unknown(const char *text)
 static void reason_print(const struct reason *reason)
 {
     static const char *const outcomes[] = {"Unchecked", "Not timed cold or hot", "Not run again",
-                                           "Not blamed"};
+                                           "Not blamed", "Not timed as a whole"};
     static const char *const units[][2] = {{"launch or call", "launches or calls"},
                                            {"launch", "launches"},
                                            {"launch", "launches"},
-                                           {"step", "steps"}};
+                                           {"step", "steps"},
+                                           {"launch", "launches"}};
     uint32_t feature = reason->first->feature;
     const char *others = reason->entries > 1 ? " and others" : "";
     char *where = reason->layer ? string_format(" (%s%s)", reason->layer, others) : NULL;

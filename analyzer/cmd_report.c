@@ -3,6 +3,7 @@
 #include "analyzer/command.h"
 #include "analyzer/render.h"
 #include "analyzer/starter.h"
+#include "analyzer/timing/render.h"
 
 #include <errno.h>
 #include <getopt.h>
@@ -13,7 +14,7 @@
 static void report_print_help(void)
 {
     puts("Usage: kshim report TRACE... [options]\n\n"
-         "Prints each layer's time in the run, its cold and hot time, and its error.\n"
+         "Prints each layer's time in the run, its cold and hot time, its limit and its error.\n"
          "Several traces are merged, and their processes compared.\n\n"
          "Options:\n"
          "  --by VIEW    one row for each layer (the default), kernel, step, stack or launch\n"
@@ -64,6 +65,7 @@ static bool report_render(const struct summary *summary, const string_list *path
     }
     table_print(summary, options->flat);
     putchar('\n');
+    timing_print(&summary->timing);
     checks_print(summary);
     closing_print(summary, paths);
     return true;

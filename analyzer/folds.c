@@ -66,19 +66,29 @@ static struct fold fold_make(struct folds *folds, const struct census *census, c
     return fold;
 }
 
-struct folds folds_make(const struct breakdown *breakdown)
+struct folds folds_of_names(const string_list *names)
 {
-    struct folds folds = {.by_row = memory_zeroed(breakdown->rows.count, sizeof *folds.by_row)};
+    struct folds folds = {.by_row = memory_zeroed(names->count, sizeof *folds.by_row)};
     struct census census = {0};
-    VECTOR_EACH (row, breakdown->rows)
-        if (row_is_layer(row))
-            census_add(&census, row->name);
-    VECTOR_EACH (row, breakdown->rows)
-        if (row_is_layer(row))
-            folds.by_row[row - breakdown->rows.items] = fold_make(&folds, &census, row->name);
+    VECTOR_EACH (name, *names)
+        if (*name)
+            census_add(&census, *name);
+    VECTOR_EACH (name, *names)
+        if (*name)
+            folds.by_row[name - names->items] = fold_make(&folds, &census, *name);
     index_free(&census.stems);
     index_free(&census.members);
     free(census.counts.items);
+    return folds;
+}
+
+struct folds folds_make(const struct breakdown *breakdown)
+{
+    string_list names = {0};
+    VECTOR_EACH (row, breakdown->rows)
+        *VECTOR_PUSH(names) = row_is_layer(row) ? row->name : NULL;
+    struct folds folds = folds_of_names(&names);
+    free(names.items);
     return folds;
 }
 

@@ -18,6 +18,8 @@ struct folds {
 };
 
 struct folds folds_make(const struct breakdown *breakdown);
+/* The same for any names, some of which may be null. Each stands for a row. */
+struct folds folds_of_names(const string_list *names);
 void folds_free(struct folds *folds);
 
 #endif

@@ -4,6 +4,7 @@
 #include "analyzer/demangle.h"
 #include "analyzer/json_values.h"
 #include "analyzer/steps.h"
+#include "analyzer/timing/render.h"
 
 #include <stdlib.h>
 
@@ -31,6 +32,7 @@ static void row_fill(json_t *object, const struct row *row, const struct summary
     put_count(object, "step_ns", step.time_ns);
     put_count(object, "cold_ns", step.replay_ns[TRACE_COLD]);
     put_count(object, "hot_ns", step.replay_ns[TRACE_HOT]);
+    json_put_cell_timing(object, cell);
     put_errors(object, &row->errors);
     put_count(object, "checks", row->errors.checks);
     put_text(object, "unchecked", row->unchecked);
@@ -252,6 +254,7 @@ void json_print_summary(const struct summary *summary)
     blocks_fill(put_array(root, "blocks"), summary);
     slowest_fill(put_array(root, "slowest_steps"), summary);
     workers_fill(root, summary);
+    json_put_timing(root, summary);
     json_put_checks(root, summary);
     put_texts(root, "notes", &summary->notes);
     root_print(root);

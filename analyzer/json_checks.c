@@ -107,7 +107,8 @@ static void skipped_fill(json_t *object, const struct skipped *skipped)
     static const char *const features[] = {[TRACE_SHADOW] = "shadow",
                                            [TRACE_CACHE] = "cache",
                                            [TRACE_RERUNS] = "rerun",
-                                           [TRACE_BLAMES] = "blame"};
+                                           [TRACE_BLAMES] = "blame",
+                                           [TRACE_SPANS] = "spans"};
     put_text(object, "feature", features[skipped->feature]);
     put_text(object, "reason", skipped->reason);
     put_text(object, "layer", skipped->layer);

@@ -200,6 +200,7 @@ static void recording_add(struct recording *recording, const struct trace_record
         recording->dropped += record->end.dropped;
         break;
     default:
+        timing_records_add(&recording->timing, record);
         break;
     }
 }
@@ -234,32 +235,6 @@ static void recording_link_times(struct recording *recording)
             time->start_ns, time->end_ns, .launch = (uint32_t)(launch - recording->launches.items)};
     }
     recording->intervals.count = kept;
-}
-
-static int sample_compare(const void *left, const void *right)
-{
-    const struct trace_sample *a = left, *b = right;
-    return a->launch != b->launch ? COMPARE(a->launch, b->launch) : COMPARE(a->state, b->state);
-}
-
-static void recording_link_samples(struct recording *recording)
-{
-    number_list durations = {0};
-    VECTOR_SORT(recording->samples, sample_compare);
-    VECTOR_EACH (sample, recording->samples) {
-        *VECTOR_PUSH(durations) = sample->duration_ns;
-        bool more = sample + 1 < recording->samples.items + recording->samples.count;
-        if (more && sample_compare(sample, sample + 1) == 0)
-            continue;
-        const struct launch *launch = recording_find_launch(recording, sample->launch, NULL);
-        if (launch) {
-            *VECTOR_PUSH(recording->replays) =
-                (struct replay){launch, sample->state, numbers_median(&durations)};
-            recording->steps.items[launch->step].sampled = true;
-        }
-        durations.count = 0;
-    }
-    free(durations.items);
 }
 
 static int step_compare(const void *left, const void *right)
@@ -324,7 +299,7 @@ void recording_load_observed(struct recording *recording, const char *path,
     }
     VECTOR_SORT(recording->launches, launch_compare);
     recording_link_times(recording);
-    recording_link_samples(recording);
+    recording_link_timing(recording);
     recording_link_steps(recording);
     recording_index_steps(recording);
     recording_link_calls(recording);
@@ -356,6 +331,7 @@ void recording_free(struct recording *recording)
     free(recording->unhooked.items);
     free(recording->replays.items);
     free(recording->samples.items);
+    timing_records_free(&recording->timing);
     free(recording->checks.items);
     free(recording->reruns.items);
     free(recording->parameters.items);

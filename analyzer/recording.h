@@ -3,6 +3,7 @@
 #define KSHIM_ANALYZER_RECORDING_H
 
 #include "analyzer/index.h"
+#include "analyzer/timing/records.h"
 #include "traces/reader.h"
 
 /* The kind of a step that has no record, because the trace stops inside it. */
@@ -10,7 +11,6 @@
 /* The site of GPU work that no hook saw. */
 #define UNHOOKED_SITE 0
 #define NO_LAUNCH UINT32_MAX
-#define CACHE_STATES 2
 
 enum named_by {
     NAMED_BY_NONE,
@@ -91,11 +91,12 @@ struct replay {
     const struct launch *launch;
     uint32_t state;
     uint64_t duration_ns;
+    uint64_t low_ns, high_ns; /* as in `struct median_time` */
 };
 
 struct step {
     struct trace_step record;
-    bool recorded, checked, sampled, blamed, has_weights;
+    bool recorded, checked, sampled, blamed, has_weights, has_work;
     bool attempted;                     /* it has a rerun, or a check that was skipped */
     const struct step *previous;        /* its thread's, or else the process's */
     size_t launches_from, launch_count; /* in the recording's `by_step` */
@@ -136,7 +137,8 @@ struct recording {
     VECTOR(struct due) due;
     interval_list intervals, unhooked;
     VECTOR(struct replay) replays;
-    VECTOR(struct trace_sample) samples;
+    VECTOR(struct trace_sample) samples; /* less those that were discarded */
+    struct timing_records timing;
     VECTOR(struct trace_check) checks;
     VECTOR(struct trace_rerun) reruns;
     VECTOR(struct trace_parameter) parameters;
@@ -207,6 +209,11 @@ static inline uint32_t step_launch(const struct recording *recording, const stru
                                    size_t place)
 {
     return recording->by_step[step->launches_from + place];
+}
+
+static inline struct median_time replay_time(const struct replay *replay)
+{
+    return (struct median_time){replay->duration_ns, replay->low_ns, replay->high_ns};
 }
 
 static inline uint64_t step_span_ns(const struct step *step)

@@ -92,6 +92,8 @@ static bool cell_outranks(const struct cell *a, const struct cell *b, const grou
     const struct group *of_a = &groups->items[a->group], *of_b = &groups->items[b->group];
     if (!a->replay_launches.count != !b->replay_launches.count)
         return a->replay_launches.count;
+    if (!a->work.works != !b->work.works)
+        return a->work.works;
     if (of_a->busy_ns != of_b->busy_ns)
         return of_a->busy_ns > of_b->busy_ns;
     return of_a->steps > of_b->steps;
@@ -122,8 +124,11 @@ void row_free(struct row *row)
 {
     VECTOR_EACH (cell, row->cells) {
         free(cell->replay_launches.items);
-        for (size_t state = 0; state < CACHE_STATES; state++)
+        for (size_t state = 0; state < CACHE_STATES; state++) {
             free(cell->replay_ns[state].items);
+            free(cell->replay_low_ns[state].items);
+            free(cell->replay_high_ns[state].items);
+        }
     }
     free(row->cells.items);
     free(row->frames.items);
@@ -159,4 +164,18 @@ struct step_figures cell_figures(const struct cell *cell, const group_list *grou
     for (size_t state = 0; state < CACHE_STATES; state++)
         figures.replay_ns[state] = median_or_unmeasured(&cell->replay_ns[state]);
     return figures;
+}
+
+/* The medians of the steps' ends lie either side of the median of their sums. */
+struct median_time cell_replay_time(const struct cell *cell, size_t state)
+{
+    struct median_time time = {UNMEASURED, UNMEASURED, UNMEASURED};
+    if (!cell)
+        return time;
+    time.ns = median_or_unmeasured(&cell->replay_ns[state]);
+    if (cell->replay_high_ns[state].count == cell->replay_ns[state].count) {
+        time.low_ns = median_or_unmeasured(&cell->replay_low_ns[state]);
+        time.high_ns = median_or_unmeasured(&cell->replay_high_ns[state]);
+    }
+    return time;
 }

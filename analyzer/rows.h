@@ -3,9 +3,7 @@
 #define KSHIM_ANALYZER_ROWS_H
 
 #include "analyzer/recording.h"
-
-/* Stands for a time or a count that was not measured. */
-#define UNMEASURED UINT64_MAX
+#include "analyzer/timing/work_sum.h"
 
 /* The selected steps of one kind, variant and class of shape. */
 struct group {
@@ -28,6 +26,8 @@ struct cell {
     uint64_t launches, kernels, untimed_launches, time_ns, idle_ns;
     number_list replay_launches;         /* one number for each step in which it has samples */
     number_list replay_ns[CACHE_STATES]; /* one for each step in which all its kernels do */
+    number_list replay_low_ns[CACHE_STATES], replay_high_ns[CACHE_STATES]; /* of their intervals */
+    struct work_sum work;
 };
 
 struct errors {
@@ -82,6 +82,7 @@ void row_free(struct row *row);
 
 /* All UNMEASURED for a null cell. */
 struct step_figures cell_figures(const struct cell *cell, const group_list *groups);
+struct median_time cell_replay_time(const struct cell *cell, size_t state);
 
 /* Rounded to the nearest. UNMEASURED for no steps. */
 uint64_t mean_per_step(uint64_t total, uint64_t steps);

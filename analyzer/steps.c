@@ -19,7 +19,7 @@ enum tier {
 
 struct group_choice {
     unsigned best_rank;
-    bool measured; /* it has checks, samples or blame */
+    bool measured; /* it has checks, samples, work or blame */
 };
 
 const char *step_kind_label(uint32_t kind)
@@ -85,7 +85,7 @@ static void steps_keep_best(struct recording *recording, size_t group_count)
         struct group_choice *group = &groups[step->group];
         if (!step->selected)
             continue;
-        group->measured |= step->checked || step->sampled || step->blamed;
+        group->measured |= step->checked || step->sampled || step->has_work || step->blamed;
         group->best_rank = MIN(group->best_rank, step_rank(step));
         best_rank = MIN(best_rank, group->best_rank);
     }

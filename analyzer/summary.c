@@ -46,7 +46,7 @@ static void summary_add_counts(struct summary *summary, const struct recording *
     summary->hooked_kernels += recording->has_totals ? totals->hooked_kernels : recording->kernels;
     summary->has_checks |= recording->checks.count > 0;
     summary->has_blames |= recording->blames.count > 0;
-    summary->has_samples |= recording->replays.count > 0;
+    summary->has_samples |= recording->replays.count || recording->timing.spans.count;
     if (totals->timed && summary->cupti_kernels == UNMEASURED)
         summary->cupti_kernels = 0;
     if (totals->timed)
@@ -134,7 +134,7 @@ static void summary_add_note(struct summary *summary, const char *text)
 static void summary_add_gaps(struct summary *summary, struct recording *recording)
 {
     VECTOR_EACH (skip, recording->skips)
-        if (skip->feature <= TRACE_BLAMES && recording_step(recording, skip->step)->selected)
+        if (skip->feature <= TRACE_SPANS && recording_step(recording, skip->step)->selected)
             summary_add_skip(summary, recording, skip);
     VECTOR_EACH (note, recording->notes)
         summary_add_note(summary, trace_reader_string(recording->reader, *note));
@@ -178,6 +178,7 @@ static void summary_add_recording(struct summary *summary, struct recording *rec
         *VECTOR_PUSH(summary->blame_traces) = index_intern(&summary->strings, path);
     summary_add_gaps(summary, recording);
     summary_add_rows(summary, recording);
+    timing_add(summary, recording);
 }
 
 void summary_add(struct summary *summary, struct recording *recording, const char *path)
@@ -256,6 +257,7 @@ void summary_free(struct summary *summary)
     coverage_free(&summary->coverage);
     evidence_free(&summary->evidence);
     free(summary->skipped.items);
+    timing_free(&summary->timing);
     what_ifs_free(&summary->what_ifs);
     free(summary->blame_traces.items);
     free(summary->notes.items);

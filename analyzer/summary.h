@@ -7,6 +7,7 @@
 #include "analyzer/coverage.h"
 #include "analyzer/listing.h"
 #include "analyzer/slowest.h"
+#include "analyzer/timing/timing.h"
 #include "analyzer/what_ifs.h"
 #include "analyzer/workers.h"
 #include "traces/settings.h"
@@ -54,6 +55,7 @@ struct summary {
     struct evidence evidence;
     struct coverage coverage;
     VECTOR(struct skipped) skipped;
+    struct timing timing;
     struct what_ifs what_ifs;
     string_list blame_traces; /* the paths of those for which blame was asked */
     string_list notes;

@@ -3,6 +3,7 @@
 #include "analyzer/labels.h"
 #include "analyzer/outliers.h"
 #include "analyzer/text.h"
+#include "analyzer/timing/render.h"
 #include "analyzer/tree.h"
 
 #include <inttypes.h>
@@ -19,6 +20,7 @@ struct table {
     const struct summary *summary;
     const struct breakdown *breakdown;
     bool flat;
+    bool asked_flat; /* rows that are no layers are flat unasked */
     VECTOR(struct line) lines;
 };
 
@@ -123,6 +125,7 @@ static void table_print_group(struct table *table, const struct heading *heading
     lines_print_sum("total", &lines, 0, heading->group);
     if (has_layers)
         odd_blocks_print(summary, heading->number);
+    limits_print(&lines, table->breakdown, table->flat ? NULL : &summary->folds, table->asked_flat);
     free(lines.items);
 }
 
@@ -151,7 +154,7 @@ static void rows_print(const struct summary *summary, const heading_list *headin
 {
     bool by_layer = summary->chosen.kind == BY_LAYER;
     struct table table = {summary, by_layer ? &summary->layers : &summary->chosen,
-                          .flat = flat || !by_layer};
+                          .flat = flat || !by_layer, .asked_flat = flat};
     heading_list ranked = headings_rank(headings, true);
     size_t shown = MIN(ranked.count, MAX_GROUP_TABLES), left_out = ranked.count - shown;
     table_label_rows(&table);
@@ -161,6 +164,7 @@ static void rows_print(const struct summary *summary, const heading_list *headin
         printf("\nNot shown: %zu smaller kind%s of step. --at N shows any step.\n", left_out,
                plural(left_out));
     table_print_rest(&table);
+    span_tables_print(&summary->timing.spans, headings, flat);
     VECTOR_EACH (line, table.lines)
         free(line->label);
     free(table.lines.items);
