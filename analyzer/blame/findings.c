@@ -16,11 +16,6 @@ struct kin {
 
 typedef VECTOR(struct kin) kin_list;
 
-static bool part_stands_out(const struct part *part)
-{
-    return part->fails || part->altered || part->effect.fate == FATE_CANCELLED;
-}
-
 static kin_list kin_gather(const struct blame *blame)
 {
     kin_list all = {0};
@@ -36,7 +31,7 @@ static kin_list kin_gather(const struct blame *blame)
                 part->fails,
                 part->altered,
                 (uintptr_t)(end ? layer_folded(blame, source_layer(blame, end->at)) : NULL)};
-            if (!part_stands_out(part))
+            if (!effect_stands_out(&part->effect, part->fails, part->altered))
                 continue;
             uint32_t number = index_add(&index, key, sizeof key);
             if (number >= all.count)

@@ -55,11 +55,6 @@ static double shares_add(double a, double b)
     return isnan(a) ? b : isnan(b) ? a : a + b;
 }
 
-static bool layer_stands_out(const struct layer *layer)
-{
-    return layer->fails || layer->altered || layer->effect.fate == FATE_CANCELLED;
-}
-
 static void bundle_print(const struct blame *blame, const struct bundle *bundle,
                          struct legend *legend)
 {
@@ -77,7 +72,7 @@ static void bundles_print(const struct blame *blame, size_t first, struct legend
     for (size_t i = first; i < blame->ranked.count; i++) {
         const struct layer *layer = blame->ranked.items[i];
         const uintptr_t key[] = {(uintptr_t)layer_folded(blame, layer), layer->effect.fate};
-        if (!layer_stands_out(layer))
+        if (!effect_stands_out(&layer->effect, layer->fails, layer->altered))
             continue;
         uint32_t number = index_add(&index, key, sizeof key);
         while (number >= bundles.count)
@@ -96,7 +91,7 @@ static void remainder_print(const struct blame *blame, size_t first)
     struct remainder rest = {.share = NAN};
     for (size_t i = first; i < blame->ranked.count; i++) {
         const struct layer *layer = blame->ranked.items[i];
-        if (layer_stands_out(layer))
+        if (effect_stands_out(&layer->effect, layer->fails, layer->altered))
             continue;
         rest.count++;
         rest.fates[layer->effect.fate]++;

@@ -35,6 +35,12 @@ struct figure figure_kl(const struct effect *effect);
 /* The output error, after ">" if it is partial; or else its bound, after "<". */
 struct figure figure_effect(const struct effect *effect);
 
+/* Of a layer or a part: it is shown by itself, however small. */
+static inline bool effect_stands_out(const struct effect *effect, bool fails, bool altered)
+{
+    return fails || altered || effect->fate == FATE_CANCELLED;
+}
+
 /* Its name; or for launches that have no layer, the short name of their kernel. */
 const char *layer_label(const struct layer *layer);
 /* What follows that, where it could be taken for a whole module. */
