@@ -1,16 +1,253 @@
+#include "analyzer/cmd_ab.h"
+
+#include "analyzer/ab/render.h"
+#include "analyzer/cmd_report.h"
 #include "analyzer/command.h"
+#include "analyzer/render.h"
+#include "config/pattern.h"
+
+#include <getopt.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct ab_options {
+    double least_effect;   /* NaN for each candidate's own */
+    const char *candidate; /* a pattern for those to show in detail */
+    bool fails_on[AB_VERDICTS];
+    bool json, all, after_report;
+};
 
 static void ab_print_help(void)
 {
-    command_say("`kshim ab` is not written yet");
+    puts(
+        "Usage: kshim ab TRACE... [options]\n\n"
+        "Says whether each candidate kernel is faster than the program's own, on each shape and\n"
+        "on the whole workload. The trace must be from `kshim run --config FILE`, where FILE has\n"
+        "`candidates`. Several traces show whether a win holds across cards.\n\n"
+        "Options:\n"
+        "  --candidate PATTERN  show the steps and shapes of these; by default, of the best\n"
+        "  --all                leave out no candidate, step or shape\n"
+        "  --least-effect SIZE  call no smaller difference one, as 2% or 0.02; by default the\n"
+        "                       candidate's own `least_effect`\n"
+        "  --fail-on VERDICT    also fail if a candidate is `slower`, or `inconclusive`; may be\n"
+        "                       given twice\n"
+        "  --json               print JSON instead of text\n\n"
+        "Examples:\n"
+        "  kshim run --config candidates.yaml -o h100.kst -- python3 generate.py\n"
+        "  kshim ab h100.kst --candidate 'split_k*'\n"
+        "  kshim ab h100.kst a100.kst --least-effect 2% --fail-on slower\n"
+        "  kshim ab h100.kst --json | jq '.candidates[] | select(.verdict == \"faster\").name'\n\n"
+        "Exits with 1 if a candidate was wrong, crashed or hung; with 2 for bad usage, a trace it\n"
+        "cannot read, or if no candidate was measured; and otherwise with 0.");
 }
 
-static int ab_run(int argc, char **argv)
+static bool candidate_matches(const struct ab_candidate *candidate, const char *pattern)
 {
-    (void)argc, (void)argv;
-    ab_print_help();
-    return EXIT_BAD_INPUT;
+    const char *name = candidate->entry->name;
+    return strcmp(pattern, name) == 0 || pattern_match(pattern, name, NULL);
+}
+
+static bool contest_has_match(const struct ab_contest *contest, const char *pattern)
+{
+    VECTOR_EACH (candidate, contest->candidates)
+        if (candidate_matches(candidate, pattern))
+            return true;
+    command_say("--candidate %s: no candidate matches; without it, all are listed", pattern);
+    return false;
+}
+
+static void contest_print_hint(const struct ab_contest *contest)
+{
+    string_list paths = {0};
+    VECTOR_EACH (run, contest->runs)
+        *VECTOR_PUSH(paths) = run->path;
+    command_print("For another's shapes: kshim ab", &paths, " --candidate NAME");
+    free(paths.items);
+}
+
+/* After a report, the what-ifs and the notes have been shown. */
+static void contest_print_text(const struct ab_contest *contest, const struct ab_options *options)
+{
+    bool chosen = options->candidate || options->all;
+    VECTOR_EACH (run, contest->runs)
+        if (!options->after_report)
+            what_ifs_print(&run->summary.what_ifs);
+    ab_print_findings(contest, options->all);
+    if (contest->candidates.count > 1)
+        ab_print_ranking(contest);
+    VECTOR_EACH (candidate, contest->candidates)
+        if (options->candidate ? candidate_matches(candidate, options->candidate)
+                               : options->all || candidate == contest->candidates.items)
+            ab_print_details(contest, candidate, options->all);
+    ab_print_basis(contest);
+    VECTOR_EACH (run, contest->runs)
+        VECTOR_EACH (note, run->summary.notes)
+            if (*note && !options->after_report)
+                text_print_line(0, "Note: %s", *note);
+    if (!chosen && contest->candidates.count > 1)
+        contest_print_hint(contest);
+}
+
+static int contest_status(const struct ab_contest *contest, const struct ab_options *options)
+{
+    if (contest->verdicts[AB_FAILED])
+        return EXIT_GATE_FAILED;
+    if (!ab_contest_measured(contest)) {
+        command_say("no candidate was measured");
+        return EXIT_BAD_INPUT;
+    }
+    VECTOR_EACH (candidate, contest->candidates)
+        for (size_t verdict = 0; verdict < AB_VERDICTS; verdict++)
+            if (options->fails_on[verdict] && candidate->cards[verdict])
+                return EXIT_GATE_FAILED;
+    return 0;
+}
+
+static int contest_show(struct ab_contest *contest, const struct ab_options *options)
+{
+    ab_contest_judge(contest, options->least_effect);
+    if (options->candidate && !contest_has_match(contest, options->candidate))
+        return EXIT_BAD_INPUT;
+    if (options->json)
+        ab_print_json(contest);
+    else
+        contest_print_text(contest, options);
+    bool written = report_flush() || options->after_report;
+    return written ? contest_status(contest, options) : EXIT_BAD_INPUT;
+}
+
+static bool run_has_candidates(const struct ab_run *run)
+{
+    if (!run->entries.count && !run->summary.problems.count)
+        command_say("%s has no candidates; list them under `candidates:` in a YAML file, and "
+                    "record with `kshim run --config FILE -- CMD`",
+                    run->path);
+    return run->entries.count;
+}
+
+/* A damaged trace gives the verdicts that it still has, and then exit status 2. */
+static int ab_print(const string_list *paths, const struct ab_options *options)
+{
+    struct ab_contest contest = {0};
+    bool usable = true;
+    VECTOR_EACH (path, *paths) {
+        struct ab_run *run = VECTOR_PUSH(contest.runs);
+        ab_run_load(run, *path);
+        usable &= run_has_candidates(run);
+    }
+    int status = usable ? contest_show(&contest, options) : EXIT_BAD_INPUT;
+    VECTOR_EACH (run, contest.runs)
+        status = report_say_problems(&run->summary) ? status : EXIT_BAD_INPUT;
+    ab_contest_free(&contest);
+    return status;
+}
+
+/* A process that met no shape, such as a launcher, is left out if another met one. */
+static void contest_drop_bystanders(struct ab_contest *contest)
+{
+    bool met = false;
+    size_t kept = 0;
+    VECTOR_EACH (run, contest->runs)
+        met |= run->entries.count && run->shapes.count;
+    VECTOR_EACH (run, contest->runs) {
+        if (run->entries.count && (run->shapes.count || !met))
+            contest->runs.items[kept++] = *run;
+        else
+            ab_run_free(run);
+    }
+    contest->runs.count = kept;
+}
+
+int ab_print_after_report(const string_list *paths)
+{
+    struct ab_contest contest = {0};
+    int status = 0;
+    VECTOR_EACH (path, *paths)
+        ab_run_load(VECTOR_PUSH(contest.runs), *path);
+    contest_drop_bystanders(&contest);
+    if (contest.runs.count) {
+        putchar('\n');
+        status =
+            contest_show(&contest, &(struct ab_options){.least_effect = NAN, .after_report = true});
+    }
+    ab_contest_free(&contest);
+    return status;
+}
+
+static bool least_effect_parse(const char *text, double *share)
+{
+    char *end;
+    *share = strtod(text, &end);
+    bool percent = end != text && strcmp(end, "%") == 0;
+    *share /= percent ? 100 : 1;
+    if (end != text && (percent || !*end) && *share >= 0 && *share < 1)
+        return true;
+    command_say("--least-effect %s: expected a share below 100%%, such as 2%% or 0.02", text);
+    return false;
+}
+
+static bool fail_on_parse(const char *text, bool *fails_on)
+{
+    if (strcmp(text, "slower") == 0) {
+        fails_on[AB_SLOWER] = true;
+    } else if (strcmp(text, "inconclusive") == 0) {
+        fails_on[AB_CANNOT_TELL] = fails_on[AB_NOT_MEASURED] = true;
+    } else {
+        command_say("--fail-on %s: expected slower or inconclusive", text);
+        return false;
+    }
+    return true;
+}
+
+static bool ab_take_option(struct ab_options *options, int option, char **argv)
+{
+    switch (option) {
+    case 'c':
+        options->candidate = optarg;
+        return true;
+    case 'A':
+        options->all = true;
+        return true;
+    case 'j':
+        options->json = true;
+        return true;
+    case 'e':
+        return least_effect_parse(optarg, &options->least_effect);
+    case 'f':
+        return fail_on_parse(optarg, options->fails_on);
+    default:
+        command_explain_option(option, argv);
+        return false;
+    }
+}
+
+static int ab_main(int argc, char **argv)
+{
+    static const struct option known[] = {{"candidate", required_argument, NULL, 'c'},
+                                          {"all", no_argument, NULL, 'A'},
+                                          {"least-effect", required_argument, NULL, 'e'},
+                                          {"fail-on", required_argument, NULL, 'f'},
+                                          {"json", no_argument, NULL, 'j'},
+                                          {"help", no_argument, NULL, 'h'},
+                                          {0}};
+    struct ab_options options = {.least_effect = NAN};
+    for (int option; (option = getopt_long(argc, argv, ":h", known, NULL)) != -1;) {
+        if (option == 'h') {
+            ab_print_help();
+            return 0;
+        }
+        if (!ab_take_option(&options, option, argv))
+            return EXIT_BAD_INPUT;
+    }
+    if (optind == argc) {
+        command_say("no trace given; see `kshim ab --help`");
+        return EXIT_BAD_INPUT;
+    }
+    const string_list paths = {.items = (const char **)argv + optind,
+                               .count = (size_t)(argc - optind)};
+    return ab_print(&paths, &options);
 }
 
 const struct command ab_command = {"ab", "judge candidate kernels against the program's own",
-                                   ab_run, ab_print_help};
+                                   ab_main, ab_print_help};

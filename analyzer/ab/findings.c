@@ -1,0 +1,247 @@
+/* The sentences that lead the text: who won, who failed, and what to doubt. */
+#include "analyzer/ab/render.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* With more candidates than this, only the best that has figures gets a verdict in words. */
+#define FEW_CANDIDATES 3
+#define REASON_WIDTH 360
+
+/* Prints and frees it. */
+static void sentence_print(size_t indent, char *sentence)
+{
+    text_print_line(indent, "%s", sentence);
+    free(sentence);
+}
+
+/* " on the card", if there are several. */
+static char *place_append(char *text, const struct ab_contest *contest, const struct ab_run *run)
+{
+    char *card = ab_card_text(run);
+    text = contest->runs.count > 1 ? string_append(text, " on %s", card) : text;
+    free(card);
+    return text;
+}
+
+/* A compiler's message may run to pages. */
+static char *reason_append(char *text, const char *reason, bool all)
+{
+    char *line = string_format("%s", reason);
+    for (char *end = line; (end = strchr(end, '\n'));)
+        *end = ' ';
+    char *escaped = text_escape(line), *fitted = text_elide(escaped, REASON_WIDTH);
+    text = string_append(text, "%s", all ? escaped : fitted);
+    free(fitted);
+    free(escaped);
+    free(line);
+    return text;
+}
+
+static void tally_print(const struct ab_contest *contest)
+{
+    static const char *const phrases[AB_VERDICTS] = {"faster", "too close to tell", "slower",
+                                                     "not measured", "failed"};
+    char *text = string_format("Of %zu candidates", contest->candidates.count);
+    const char *separator = ":";
+    for (size_t verdict = 0; verdict < AB_VERDICTS; verdict++) {
+        if (!contest->verdicts[verdict])
+            continue;
+        text = string_append(text, "%s %zu %s", separator, contest->verdicts[verdict],
+                             verdict == AB_CANNOT_TELL && contest->runs.count > 1
+                                 ? "not shown to be faster on every card"
+                                 : phrases[verdict]);
+        separator = ",";
+    }
+    sentence_print(0, string_append(text, "."));
+}
+
+static char *effect_append(char *text, const struct ab_result *result)
+{
+    const struct ab_effect *effect = &result->effect;
+    size_t shapes = result->cases.count - result->shapes[AB_NOT_MEASURED];
+    return string_append(text, "a speed-up of %s over %zu shape%s (its time differs by %s).",
+                         ab_figure_speedup(effect).text, shapes, plural(shapes),
+                         ab_figure_interval(effect).text);
+}
+
+static void verdict_print(const struct ab_candidate *candidate)
+{
+    const struct ab_result *result = candidate->worst;
+    char *text =
+        candidate->verdict == AB_CANNOT_TELL
+            ? string_format("Cannot tell %s from the program's own: ", candidate->entry->name)
+            : string_format("%s is %s: ", candidate->entry->name,
+                            ab_verdict_words(candidate->verdict));
+    sentence_print(0, effect_append(text, result));
+}
+
+static void cards_print(const struct ab_contest *contest, const struct ab_candidate *candidate)
+{
+    size_t wins = candidate->cards[AB_FASTER], cards = contest->runs.count;
+    if (wins == cards)
+        text_print_line(0, "%s is faster in all %zu traces: the win holds.", candidate->entry->name,
+                        cards);
+    else if (wins)
+        text_print_line(0, "%s is faster in %zu of %zu traces: the win does not hold on all.",
+                        candidate->entry->name, wins, cards);
+    else
+        text_print_line(0, "%s is faster in none of %zu traces.", candidate->entry->name, cards);
+    VECTOR_EACH (result, candidate->results) {
+        char *card = ab_card_text(result->run);
+        char *text = string_format("%s: %s, ", card, ab_verdict_words(result->effect.verdict));
+        sentence_print(2, result->reason
+                              ? reason_append(string_append(text, "as "), result->reason, false)
+                              : effect_append(string_append(text, "with "), result));
+        free(card);
+    }
+}
+
+static void saving_print(const struct ab_contest *contest, const struct ab_result *result,
+                         const struct ab_saving *saving)
+{
+    const struct ab_step *step = &result->run->steps.items[saving->group];
+    double size_ns = fabs(saving->effect.difference_ns);
+    bool saves = saving->effect.verdict == AB_FASTER;
+    char *text = string_format("It would %s %s in each step of %s", saves ? "save" : "add",
+                               ab_figure_time(size_ns).text,
+                               result->run->headings.items[saving->group].title);
+    text = place_append(text, contest, result->run);
+    if (step->wall_ns > 0)
+        text = string_append(text, ", %s of its length",
+                             ab_figure_share(size_ns / step->wall_ns).text);
+    if (step->busy_ns > 0)
+        text = string_append(text, "%s %s of its GPU time", step->wall_ns > 0 ? " and" : ",",
+                             ab_figure_share(size_ns / step->busy_ns).text);
+    if (ab_step_is_mostly_idle(step))
+        text = string_append(text,
+                             ". The GPU is idle for %s of that step, so the host sets its pace, "
+                             "and it may %s less",
+                             ab_figure_share(1 - step->busy_ns / step->wall_ns).text,
+                             saves ? "gain" : "lose");
+    sentence_print(2, string_append(text, "."));
+}
+
+static void gaps_print(const struct ab_contest *contest, const struct ab_result *result)
+{
+    size_t gaps = result->shapes[AB_NOT_MEASURED];
+    char *text = string_format("Not measured");
+    text = string_append(
+        place_append(text, contest, result->run), ": %zu of %zu shapes, with %s of %s occurrences",
+        gaps, result->cases.count, figure_count(result->count - result->measured_count).text,
+        figure_count(result->count).text);
+    if (!isnan(result->measured_share))
+        text = string_append(text, " and %s of the time",
+                             ab_figure_share(1 - result->measured_share).text);
+    sentence_print(2, string_append(text, ". The verdict leaves them out."));
+}
+
+static void result_print(const struct ab_contest *contest, const struct ab_result *result)
+{
+    size_t faster = result->shapes[AB_FASTER], slower = result->shapes[AB_SLOWER];
+    enum ab_verdict verdict = result->effect.verdict;
+    VECTOR_EACH (saving, result->savings) {
+        if (!ab_saving_is_of_loop(result, saving))
+            continue;
+        if (saving->effect.verdict != AB_CANNOT_TELL)
+            saving_print(contest, result, saving);
+        break;
+    }
+    if ((faster && verdict != AB_FASTER) || (slower && verdict != AB_SLOWER)) {
+        char *text = string_format("It is faster on %zu shape%s and slower on %zu", faster,
+                                   plural(faster), slower);
+        sentence_print(2, string_append(place_append(text, contest, result->run), "."));
+    }
+    if (result->shapes[AB_NOT_MEASURED])
+        gaps_print(contest, result);
+}
+
+static void candidate_print(const struct ab_contest *contest, const struct ab_candidate *candidate)
+{
+    if (contest->runs.count > 1)
+        cards_print(contest, candidate);
+    else
+        verdict_print(candidate);
+    VECTOR_EACH (result, candidate->results)
+        if (ab_is_measured(&result->effect))
+            result_print(contest, result);
+}
+
+static void runner_up_print(const struct ab_candidate *best, const struct ab_candidate *next)
+{
+    VECTOR_EACH (result, best->results) {
+        const struct ab_effect *other = &next->results.items[result - best->results.items].effect;
+        if (other->low_ns <= result->effect.high_ns) {
+            text_print_line(2, "The next, %s, may be as good.", next->entry->name);
+            return;
+        }
+    }
+}
+
+static void lacking_print(const struct ab_contest *contest, const struct ab_result *result)
+{
+    uint32_t passed = AB_ALL_RECHECKS;
+    const char *why = NULL, *separator = "";
+    VECTOR_EACH (each, result->cases) {
+        if (!each->lacks_rechecks)
+            continue;
+        passed &= each->trial->record.rechecks;
+        why = why ? why : each->trial->unrechecked;
+    }
+    char *text = string_format("Warning: %s was not checked again with ", result->entry->name);
+    for (uint32_t recheck = TRACE_FRESH; recheck <= TRACE_EXTREME; recheck *= 2) {
+        if (passed & recheck)
+            continue;
+        text = string_append(text, "%s%s", separator, ab_recheck_name(recheck));
+        separator = " or ";
+    }
+    text = string_append(text, " inputs for %zu shape%s that it wins", result->lacking,
+                         plural(result->lacking));
+    text = place_append(text, contest, result->run);
+    sentence_print(0, string_append(text, "%s%s.", why ? ": " : "", why ? why : ""));
+}
+
+static void doubts_print(const struct ab_contest *contest, const struct ab_result *result)
+{
+    if (result->lacking)
+        lacking_print(contest, result);
+    if (!result->beyond_limit)
+        return;
+    char *text =
+        string_format("Warning: %s is faster than the hardware allows for %zu shape%s",
+                      result->entry->name, result->beyond_limit, plural(result->beyond_limit));
+    text = place_append(text, contest, result->run);
+    sentence_print(0, string_append(text, ", so it may skip work that the checks do not see."));
+}
+
+static void absence_print(const struct ab_contest *contest, const struct ab_candidate *candidate,
+                          bool all)
+{
+    const struct ab_result *result = candidate->worst;
+    bool failed = candidate->verdict == AB_FAILED;
+    char *text =
+        string_format("%s %s", candidate->entry->name, failed ? "FAILED" : "was not measured");
+    text = string_append(place_append(text, contest, result->run), ": ");
+    sentence_print(0, reason_append(text, result->reason, all));
+}
+
+void ab_print_findings(const struct ab_contest *contest, bool all)
+{
+    const struct ab_candidate *ranked = contest->candidates.items;
+    size_t measured = ab_contest_measured(contest), count = contest->candidates.count;
+    size_t in_words = all || count <= FEW_CANDIDATES ? measured : measured > 0;
+    if (count > 1)
+        tally_print(contest);
+    for (size_t i = 0; i < in_words; i++) {
+        candidate_print(contest, &ranked[i]);
+        if (i == 0 && contest->verdicts[AB_FASTER] > 1)
+            runner_up_print(&ranked[0], &ranked[1]);
+    }
+    VECTOR_EACH (candidate, contest->candidates)
+        VECTOR_EACH (result, candidate->results)
+            doubts_print(contest, result);
+    for (enum ab_verdict verdict = AB_FAILED; verdict >= AB_NOT_MEASURED; verdict--)
+        VECTOR_EACH (candidate, contest->candidates)
+            if (candidate->verdict == verdict)
+                absence_print(contest, candidate, all);
+}

@@ -1,0 +1,267 @@
+/* The tables of candidates, steps and shapes, and what they rest on. */
+#include "analyzer/ab/render.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define NAME_COLUMNS 30
+#define SHAPE_COLUMNS 28
+#define MOST_SHAPES 12
+#define MOST_STEPS 4
+
+/* The names that precede a table's figures. One that is too long takes a line of its own. */
+static void name_print(const char *name, size_t indent, size_t width)
+{
+    char *escaped = text_escape(name);
+    bool fits = indent + text_width(escaped) <= width;
+    char *fitted = text_elide(escaped, TEXT_COLUMNS - indent);
+    printf("%*s%s", (int)indent, "", fitted);
+    if (fits)
+        printf("%*s", (int)(width - indent - text_width(fitted)), "");
+    else
+        printf("\n%*s", (int)width, "");
+    free(fitted);
+    free(escaped);
+}
+
+static void result_print_row(const struct ab_result *result)
+{
+    const struct ab_effect *effect = &result->effect;
+    printf(" %-12s %8s %17s %10s", ab_verdict_words(effect->verdict),
+           ab_figure_speedup(effect).text, ab_figure_interval(effect).text,
+           ab_figure_time(-effect->difference_ns).text);
+    if (ab_is_measured(effect))
+        printf(" %6zu %6zu %5zu\n", result->shapes[AB_FASTER], result->shapes[AB_SLOWER],
+               result->shapes[AB_NOT_MEASURED]);
+    else
+        printf(" %6s %6s %5s\n", "-", "-", "-");
+}
+
+static void candidate_print_rows(const struct ab_contest *contest,
+                                 const struct ab_candidate *candidate)
+{
+    name_print(candidate->entry->name, 0, NAME_COLUMNS - 1);
+    if (contest->runs.count == 1) {
+        result_print_row(candidate->worst);
+        return;
+    }
+    bool partial = candidate->verdict != AB_FASTER && candidate->cards[AB_FASTER];
+    printf(" %s%s\n", ab_verdict_words(candidate->verdict),
+           candidate->verdict == AB_FASTER ? " on every card"
+           : partial                       ? ": the win does not hold on every card"
+                                           : "");
+    VECTOR_EACH (result, candidate->results) {
+        char *card = ab_card_text(result->run);
+        name_print(card, 2, NAME_COLUMNS - 1);
+        result_print_row(result);
+        free(card);
+    }
+}
+
+void ab_print_ranking(const struct ab_contest *contest)
+{
+    printf("\n%*s %10s %19s\n", NAME_COLUMNS + 39, "", "saved in", "shapes that are");
+    printf("%-*s %-12s %8s %17s %10s %6s %6s %5s\n", NAME_COLUMNS - 1, "candidate", "verdict",
+           "speed-up", "99% interval", "the run", "faster", "slower", "left");
+    VECTOR_EACH (candidate, contest->candidates)
+        candidate_print_rows(contest, candidate);
+}
+
+static void saving_print_row(const struct ab_run *run, const struct ab_saving *saving)
+{
+    const struct ab_step *step = &run->steps.items[saving->group];
+    double saved_ns = -saving->effect.difference_ns;
+    name_print(run->headings.items[saving->group].title, 2, SHAPE_COLUMNS);
+    printf(" %9s %-12s %9s %9s %7s %9s %7s\n",
+           figure_count(run->summary.groups.items[saving->group].steps).text,
+           ab_verdict_words(saving->effect.verdict), ab_figure_time(saved_ns).text,
+           ab_figure_time(step->wall_ns).text, ab_figure_share(saved_ns / step->wall_ns).text,
+           ab_figure_time(step->busy_ns).text, ab_figure_share(saved_ns / step->busy_ns).text);
+}
+
+static void savings_print(const struct ab_result *result, bool all)
+{
+    size_t loops = 0;
+    VECTOR_EACH (saving, result->savings) {
+        if (!ab_saving_is_of_loop(result, saving))
+            continue;
+        if (!loops)
+            printf("  %-*s %9s %-12s %9s %9s %7s %9s %7s\n", SHAPE_COLUMNS - 2, "step", "count",
+                   "verdict", "saved", "length", "of it", "GPU time", "of it");
+        if (++loops <= MOST_STEPS || all)
+            saving_print_row(result->run, saving);
+    }
+    if (loops > MOST_STEPS && !all)
+        printf("  --all shows %zu more\n", loops - MOST_STEPS);
+    if (loops)
+        putchar('\n');
+}
+
+static const char *case_verdict_words(const struct ab_case *each)
+{
+    return ab_case_failed(each) ? ab_outcome_name(each) : ab_verdict_words(each->effect.verdict);
+}
+
+static void case_print_row(const struct ab_case *each)
+{
+    const struct ab_effect *effect = &each->effect;
+    name_print(each->shape->sizes ? each->shape->sizes : "(sizes not known)", 4, SHAPE_COLUMNS);
+    printf(" %9s ", figure_count(ab_case_count(each)).text);
+    if (!ab_is_measured(effect)) {
+        puts(case_verdict_words(each));
+        return;
+    }
+    printf("%-11s %-4s%s %8s %9s %8s %16s\n", case_verdict_words(each), ab_state_name(each->state),
+           each->fit == AB_FIT_ONE ? " " : "*", ab_figure_time(effect->own_ns).text,
+           ab_figure_time(each->timings[each->state].candidate_ns).text,
+           ab_figure_speedup(effect).text, ab_figure_interval(effect).text);
+}
+
+/* Of a candidate that failed, only the shapes that it failed on say anything. */
+static bool case_is_listed(const struct ab_case *each)
+{
+    return each->effect.verdict != AB_FAILED || ab_case_failed(each);
+}
+
+/* The heaviest are shown, and as many more of those that go against the candidate's verdict. */
+static size_t cases_choose(const struct ab_result *result, bool all, bool *shown)
+{
+    size_t listed = 0, contrary = 0, hidden = 0;
+    for (size_t i = 0; i < result->cases.count; i++) {
+        const struct ab_case *each = &result->cases.items[i];
+        enum ab_verdict verdict = each->effect.verdict;
+        bool differs = verdict == AB_FASTER || verdict == AB_SLOWER;
+        if (!case_is_listed(each))
+            continue;
+        shown[i] = all || ++listed <= MOST_SHAPES ||
+                   (differs && verdict != result->effect.verdict && ++contrary <= MOST_SHAPES);
+        hidden += !shown[i];
+    }
+    return hidden;
+}
+
+static void cases_print(const struct ab_result *result, bool all)
+{
+    const struct ab_case *cases = result->cases.items;
+    bool *shown = memory_zeroed(result->cases.count, sizeof *shown);
+    size_t hidden = cases_choose(result, all, shown);
+    printf("  %-*s %9s %-11s %-5s %8s %9s %8s %16s\n", SHAPE_COLUMNS - 2, "shape", "count",
+           "verdict", "state", "own", "candidate", "speed-up", "99% interval");
+    for (size_t first = 0; first < result->cases.count; first++) {
+        if (!shown[first])
+            continue;
+        printf("  %s\n", cases[first].shape->function->label);
+        for (size_t i = first; i < result->cases.count; i++) {
+            if (!shown[i] || cases[i].shape->function != cases[first].shape->function)
+                continue;
+            case_print_row(&cases[i]);
+            shown[i] = false;
+        }
+    }
+    if (hidden)
+        printf("  --all shows %zu more shape%s\n", hidden, plural(hidden));
+    free(shown);
+}
+
+static void states_print(const struct ab_result *result)
+{
+    static const char *const causes[AB_FITS] = {
+        [AB_FIT_BOTH] = "fits cold and hot alike",
+        [AB_FIT_NEITHER] = "fits no state that was timed",
+        [AB_FIT_UNKNOWN] = "is not known, or not for every state",
+    };
+    size_t counts[AB_FITS][2] = {0}; /* and by whether both states were timed */
+    VECTOR_EACH (each, result->cases)
+        if (ab_is_measured(&each->effect))
+            counts[each->fit][each->state != each->other_state]++;
+    for (size_t fit = AB_FIT_BOTH; fit < AB_FITS; fit++)
+        for (size_t both = 0; both < 2; both++)
+            if (counts[fit][both])
+                text_print_line(2, "* For %zu shape%s the time in the run %s, so %s.",
+                                counts[fit][both], plural(counts[fit][both]), causes[fit],
+                                both ? "the verdict must hold in both states, and the figures are "
+                                       "of the one that is worse for the candidate"
+                                     : "the only state that was timed may not be the run's");
+}
+
+static void reasons_print(const struct ab_result *result)
+{
+    struct index seen = {0};
+    size_t unpoisoned = 0;
+    VECTOR_EACH (each, result->cases) {
+        size_t known = seen.keys.count, count = 0;
+        unpoisoned += ab_is_measured(&each->effect) && !each->trial->record.poisoned;
+        if (!each->reason || !case_is_listed(each) ||
+            index_add(&seen, each->reason, strlen(each->reason) + 1) != known ||
+            known >= MOST_SHAPES)
+            continue;
+        VECTOR_EACH (other, result->cases)
+            count += other->reason == each->reason;
+        text_print_line(2, "%zu shape%s %s: %s", count, plural(count), case_verdict_words(each),
+                        each->reason);
+    }
+    if (unpoisoned)
+        text_print_line(2, "For %zu shape%s, the outputs could not be poisoned before each run.",
+                        unpoisoned, plural(unpoisoned));
+    index_free(&seen);
+}
+
+void ab_print_details(const struct ab_contest *contest, const struct ab_candidate *candidate,
+                      bool all)
+{
+    VECTOR_EACH (result, candidate->results) {
+        bool listed = false;
+        VECTOR_EACH (each, result->cases)
+            listed |= case_is_listed(each);
+        if (!listed)
+            continue;
+        char *card = ab_card_text(result->run);
+        putchar('\n');
+        text_print_line(0, "%s%s%s, with a least effect of %g%%:", candidate->entry->name,
+                        contest->runs.count > 1 ? " on " : "", contest->runs.count > 1 ? card : "",
+                        100 * result->least_effect);
+        savings_print(result, all);
+        cases_print(result, all);
+        states_print(result);
+        reasons_print(result);
+        free(card);
+    }
+}
+
+static void run_print_basis(const struct ab_run *run)
+{
+    char *card = ab_card_text(run), *clocks = clocks_text(&run->clocks);
+    text_print_line(0, "Timed on %s: %s.", card, clocks ? clocks : "its clocks were not read");
+    if (run->calibrated && run->tick_ns)
+        text_print_line(2, "The timer ticks every %s; a difference must be more than that.",
+                        figure_duration(run->tick_ns).text);
+    if (run->flush_failed)
+        text_print_line(2, "The flush did not make the cache cold, so there are no cold times.");
+    VECTOR_EACH (discard, run->discards)
+        text_print_line(2, "%s timed run%s discarded: %s", figure_count(discard->runs).text,
+                        discard->runs == 1 ? " was" : "s were",
+                        discard->reason ? discard->reason : "the trace gives no reason");
+    if (!run->summary.complete)
+        text_print_line(2, "The trace stops early, so the counts are of the run up to there.");
+    if (run->summary.dropped)
+        text_print_line(2, "%s record%s lost, so counts may be too low.",
+                        figure_count(run->summary.dropped).text,
+                        run->summary.dropped == 1 ? " was" : "s were");
+    free(clocks);
+    free(card);
+}
+
+void ab_print_basis(const struct ab_contest *contest)
+{
+    size_t measured = ab_contest_measured(contest);
+    putchar('\n');
+    VECTOR_EACH (run, contest->runs)
+        run_print_basis(run);
+    if (measured > 1)
+        text_print_line(0,
+                        "Each verdict is at the 1%% level, not corrected for there being %zu "
+                        "candidates, and the best of many looks a little better than it is. "
+                        "Confirm a narrow win in a second run.",
+                        measured);
+}

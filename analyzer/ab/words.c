@@ -1,0 +1,67 @@
+/* Figures and names that the sentences, the tables and the JSON share. */
+#include "analyzer/ab/render.h"
+
+#include <stdio.h>
+
+#define LONGEST_NS 1e18
+#define LARGEST_RATIO 1e3
+
+struct figure ab_figure_time(double ns)
+{
+    struct figure figure = {"-"};
+    if (fabs(ns) < LONGEST_NS)
+        snprintf(figure.text, sizeof figure.text, "%s%.24s", round(ns) < 0 ? "-" : "",
+                 figure_duration((uint64_t)round(fabs(ns))).text);
+    return figure;
+}
+
+struct figure ab_figure_speedup(const struct ab_effect *effect)
+{
+    struct figure figure = {"-"};
+    double speedup = ab_speedup(effect, effect->difference_ns);
+    if (speedup >= LARGEST_RATIO)
+        snprintf(figure.text, sizeof figure.text, "%.0ex", speedup);
+    else if (speedup > 0)
+        snprintf(figure.text, sizeof figure.text, "%.*fx", speedup < 10 ? 3 : 1, speedup);
+    return figure;
+}
+
+struct figure ab_figure_share(double share)
+{
+    struct figure figure = {"-"};
+    if (fabs(share) < LARGEST_RATIO)
+        snprintf(figure.text, sizeof figure.text, "%.1f%%", 100 * share);
+    return figure;
+}
+
+struct figure ab_figure_interval(const struct ab_effect *effect)
+{
+    struct figure figure = {"-"};
+    double low = effect->low_ns / effect->own_ns, high = effect->high_ns / effect->own_ns;
+    int decimals = fabs(low) < 1 && fabs(high) < 1;
+    if (fabs(low) < LARGEST_RATIO && fabs(high) < LARGEST_RATIO)
+        snprintf(figure.text, sizeof figure.text, "%+.*f%% to %+.*f%%", decimals, 100 * low,
+                 decimals, 100 * high);
+    return figure;
+}
+
+const char *ab_state_name(uint32_t state)
+{
+    return state == TRACE_COLD ? "cold" : "hot";
+}
+
+const char *ab_recheck_name(uint32_t recheck)
+{
+    return recheck == TRACE_FRESH ? "fresh" : recheck == TRACE_SCALED ? "scaled" : "extreme";
+}
+
+char *ab_card_text(const struct ab_run *run)
+{
+    return string_format("%s (%s)", run->device ? run->device : "an unnamed GPU", run->path);
+}
+
+bool ab_saving_is_of_loop(const struct ab_result *result, const struct ab_saving *saving)
+{
+    uint32_t kind = result->run->summary.groups.items[saving->group].kind;
+    return kind != TRACE_STARTUP && kind != STEP_UNFINISHED;
+}
