@@ -62,7 +62,7 @@ static void contest_print_hint(const struct ab_contest *contest)
     string_list paths = {0};
     VECTOR_EACH (run, contest->runs)
         *VECTOR_PUSH(paths) = run->path;
-    command_print("For another's shapes: kshim ab", &paths, " --candidate NAME");
+    command_print("The shapes of any candidate: kshim ab", &paths, " --candidate NAME");
     free(paths.items);
 }
 

@@ -15,15 +15,6 @@ static void sentence_print(size_t indent, char *sentence)
     free(sentence);
 }
 
-/* " on the card", if there are several. */
-static char *place_append(char *text, const struct ab_contest *contest, const struct ab_run *run)
-{
-    char *card = ab_card_text(run);
-    text = contest->runs.count > 1 ? string_append(text, " on %s", card) : text;
-    free(card);
-    return text;
-}
-
 /* A compiler's message may run to pages. */
 static char *reason_append(char *text, const char *reason, bool all)
 {
@@ -83,8 +74,9 @@ static void cards_print(const struct ab_contest *contest, const struct ab_candid
         text_print_line(0, "%s is faster in all %zu traces: the win holds.", candidate->entry->name,
                         cards);
     else if (wins)
-        text_print_line(0, "%s is faster in %zu of %zu traces: the win does not hold on all.",
-                        candidate->entry->name, wins, cards);
+        text_print_line(0, "%s is faster in %zu of %zu traces: the win %s on all.",
+                        candidate->entry->name, wins, cards,
+                        candidate->cards[AB_SLOWER] ? "does not hold" : "is not shown to hold");
     else
         text_print_line(0, "%s is faster in none of %zu traces.", candidate->entry->name, cards);
     VECTOR_EACH (result, candidate->results) {
@@ -106,7 +98,7 @@ static void saving_print(const struct ab_contest *contest, const struct ab_resul
     char *text = string_format("It would %s %s in each step of %s", saves ? "save" : "add",
                                ab_figure_time(size_ns).text,
                                result->run->headings.items[saving->group].title);
-    text = place_append(text, contest, result->run);
+    text = ab_place_append(text, contest, result->run);
     if (step->wall_ns > 0)
         text = string_append(text, ", %s of its length",
                              ab_figure_share(size_ns / step->wall_ns).text);
@@ -126,14 +118,44 @@ static void gaps_print(const struct ab_contest *contest, const struct ab_result 
 {
     size_t gaps = result->shapes[AB_NOT_MEASURED];
     char *text = string_format("Not measured");
-    text = string_append(
-        place_append(text, contest, result->run), ": %zu of %zu shapes, with %s of %s occurrences",
-        gaps, result->cases.count, figure_count(result->count - result->measured_count).text,
-        figure_count(result->count).text);
+    text =
+        string_append(ab_place_append(text, contest, result->run),
+                      ": %zu of %zu shapes, with %s of %s occurrences", gaps, result->cases.count,
+                      figure_count(result->count - result->measured_count).text,
+                      figure_count(result->count).text);
     if (!isnan(result->measured_share))
         text = string_append(text, " and %s of the time",
                              ab_figure_share(1 - result->measured_share).text);
     sentence_print(2, string_append(text, ". The verdict leaves them out."));
+}
+
+static void states_print(const struct ab_result *result)
+{
+    enum {
+        BOTH = CACHE_STATES,
+        ONLY,
+        WAYS
+    };
+    static const char *const ways[WAYS] = {
+        [TRACE_COLD] = "with a cold cache, as in the run",
+        [TRACE_HOT] = "with a hot cache, as in the run",
+        [BOTH] = "both cold and hot, as the time in the run does not choose one",
+        [ONLY] = "in the only state that was timed, which may not be the run's"};
+    size_t counts[WAYS] = {0};
+    VECTOR_EACH (each, result->cases) {
+        size_t fallback = each->state != each->other_state ? BOTH : ONLY;
+        counts[each->fit == AB_FIT_ONE ? each->state : fallback] += ab_is_measured(&each->effect);
+    }
+    char *text = string_format("Judged");
+    const char *separator = "";
+    for (size_t way = 0; way < WAYS; way++) {
+        if (!counts[way])
+            continue;
+        text = string_append(text, "%s on %zu shape%s %s", separator, counts[way],
+                             plural(counts[way]), ways[way]);
+        separator = ";";
+    }
+    sentence_print(2, string_append(text, "."));
 }
 
 static void result_print(const struct ab_contest *contest, const struct ab_result *result)
@@ -150,8 +172,10 @@ static void result_print(const struct ab_contest *contest, const struct ab_resul
     if ((faster && verdict != AB_FASTER) || (slower && verdict != AB_SLOWER)) {
         char *text = string_format("It is faster on %zu shape%s and slower on %zu", faster,
                                    plural(faster), slower);
-        sentence_print(2, string_append(place_append(text, contest, result->run), "."));
+        sentence_print(2, string_append(ab_place_append(text, contest, result->run), "."));
     }
+    if (contest->runs.count == 1)
+        states_print(result);
     if (result->shapes[AB_NOT_MEASURED])
         gaps_print(contest, result);
 }
@@ -197,20 +221,37 @@ static void lacking_print(const struct ab_contest *contest, const struct ab_resu
     }
     text = string_append(text, " inputs for %zu shape%s that it wins", result->lacking,
                          plural(result->lacking));
-    text = place_append(text, contest, result->run);
+    text = ab_place_append(text, contest, result->run);
     sentence_print(0, string_append(text, "%s%s.", why ? ": " : "", why ? why : ""));
 }
 
-static void doubts_print(const struct ab_contest *contest, const struct ab_result *result)
+/* The candidates from `first` on share one sentence. */
+static void others_lacking_print(const struct ab_contest *contest, size_t first)
 {
-    if (result->lacking)
-        lacking_print(contest, result);
-    if (!result->beyond_limit)
-        return;
+    char *names = string_format("%s", "");
+    for (size_t i = first; i < contest->candidates.count; i++) {
+        const struct ab_candidate *candidate = &contest->candidates.items[i];
+        size_t lacking = 0;
+        VECTOR_EACH (result, candidate->results)
+            lacking += result->lacking;
+        if (lacking)
+            names = string_append(names, "%s%s", *names ? ", " : "", candidate->entry->name);
+    }
+    if (*names)
+        text_print_line(
+            0,
+            "Warning: these were not checked again with all of fresh, scaled and extreme inputs "
+            "for shapes that they win: %s. --all says why.",
+            names);
+    free(names);
+}
+
+static void limit_print(const struct ab_contest *contest, const struct ab_result *result)
+{
     char *text =
         string_format("Warning: %s is faster than the hardware allows for %zu shape%s",
                       result->entry->name, result->beyond_limit, plural(result->beyond_limit));
-    text = place_append(text, contest, result->run);
+    text = ab_place_append(text, contest, result->run);
     sentence_print(0, string_append(text, ", so it may skip work that the checks do not see."));
 }
 
@@ -221,7 +262,7 @@ static void absence_print(const struct ab_contest *contest, const struct ab_cand
     bool failed = candidate->verdict == AB_FAILED;
     char *text =
         string_format("%s %s", candidate->entry->name, failed ? "FAILED" : "was not measured");
-    text = string_append(place_append(text, contest, result->run), ": ");
+    text = string_append(ab_place_append(text, contest, result->run), ": ");
     sentence_print(0, reason_append(text, result->reason, all));
 }
 
@@ -237,9 +278,15 @@ void ab_print_findings(const struct ab_contest *contest, bool all)
         if (i == 0 && contest->verdicts[AB_FASTER] > 1)
             runner_up_print(&ranked[0], &ranked[1]);
     }
-    VECTOR_EACH (candidate, contest->candidates)
-        VECTOR_EACH (result, candidate->results)
-            doubts_print(contest, result);
+    for (size_t i = 0; i < count; i++) {
+        VECTOR_EACH (result, ranked[i].results) {
+            if (result->lacking && i < in_words)
+                lacking_print(contest, result);
+            if (result->beyond_limit)
+                limit_print(contest, result);
+        }
+    }
+    others_lacking_print(contest, in_words);
     for (enum ab_verdict verdict = AB_FAILED; verdict >= AB_NOT_MEASURED; verdict--)
         VECTOR_EACH (candidate, contest->candidates)
             if (candidate->verdict == verdict)

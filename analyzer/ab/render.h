@@ -26,6 +26,8 @@ const char *ab_recheck_name(uint32_t recheck);
 
 /* A new string: the trace's card, and its path. */
 char *ab_card_text(const struct ab_run *run);
+/* Takes over `text`, and adds " on " and that if there are several traces. */
+char *ab_place_append(char *text, const struct ab_contest *contest, const struct ab_run *run);
 
 /* Its steps are ones that the program repeats. */
 bool ab_saving_is_of_loop(const struct ab_result *result, const struct ab_saving *saving);

@@ -5,8 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define NAME_COLUMNS 30
-#define SHAPE_COLUMNS 28
+#define NAME_COLUMNS 27
+#define STEP_COLUMNS 30
+#define SHAPE_COLUMNS 36
 #define MOST_SHAPES 12
 #define MOST_STEPS 4
 
@@ -32,16 +33,16 @@ static void result_print_row(const struct ab_result *result)
            ab_figure_speedup(effect).text, ab_figure_interval(effect).text,
            ab_figure_time(-effect->difference_ns).text);
     if (ab_is_measured(effect))
-        printf(" %6zu %6zu %5zu\n", result->shapes[AB_FASTER], result->shapes[AB_SLOWER],
+        printf(" %6zu %6zu %7zu\n", result->shapes[AB_FASTER], result->shapes[AB_SLOWER],
                result->shapes[AB_NOT_MEASURED]);
     else
-        printf(" %6s %6s %5s\n", "-", "-", "-");
+        printf(" %6s %6s %7s\n", "-", "-", "-");
 }
 
 static void candidate_print_rows(const struct ab_contest *contest,
                                  const struct ab_candidate *candidate)
 {
-    name_print(candidate->entry->name, 0, NAME_COLUMNS - 1);
+    name_print(candidate->entry->name, 0, NAME_COLUMNS);
     if (contest->runs.count == 1) {
         result_print_row(candidate->worst);
         return;
@@ -49,11 +50,11 @@ static void candidate_print_rows(const struct ab_contest *contest,
     bool partial = candidate->verdict != AB_FASTER && candidate->cards[AB_FASTER];
     printf(" %s%s\n", ab_verdict_words(candidate->verdict),
            candidate->verdict == AB_FASTER ? " on every card"
-           : partial                       ? ": the win does not hold on every card"
+           : partial                       ? ": faster on some cards only"
                                            : "");
     VECTOR_EACH (result, candidate->results) {
         char *card = ab_card_text(result->run);
-        name_print(card, 2, NAME_COLUMNS - 1);
+        name_print(card, 2, NAME_COLUMNS);
         result_print_row(result);
         free(card);
     }
@@ -61,9 +62,9 @@ static void candidate_print_rows(const struct ab_contest *contest,
 
 void ab_print_ranking(const struct ab_contest *contest)
 {
-    printf("\n%*s %10s %19s\n", NAME_COLUMNS + 39, "", "saved in", "shapes that are");
-    printf("%-*s %-12s %8s %17s %10s %6s %6s %5s\n", NAME_COLUMNS - 1, "candidate", "verdict",
-           "speed-up", "99% interval", "the run", "faster", "slower", "left");
+    printf("\n%*s %10s %21s\n", NAME_COLUMNS + 40, "", "saved in", "shapes that are");
+    printf("%-*s %-12s %8s %17s %10s %6s %6s %7s\n", NAME_COLUMNS, "candidate", "verdict",
+           "speed-up", "99% interval", "the run", "faster", "slower", "untimed");
     VECTOR_EACH (candidate, contest->candidates)
         candidate_print_rows(contest, candidate);
 }
@@ -72,7 +73,7 @@ static void saving_print_row(const struct ab_run *run, const struct ab_saving *s
 {
     const struct ab_step *step = &run->steps.items[saving->group];
     double saved_ns = -saving->effect.difference_ns;
-    name_print(run->headings.items[saving->group].title, 2, SHAPE_COLUMNS);
+    name_print(run->headings.items[saving->group].title, 2, STEP_COLUMNS);
     printf(" %9s %-12s %9s %9s %7s %9s %7s\n",
            figure_count(run->summary.groups.items[saving->group].steps).text,
            ab_verdict_words(saving->effect.verdict), ab_figure_time(saved_ns).text,
@@ -87,7 +88,7 @@ static void savings_print(const struct ab_result *result, bool all)
         if (!ab_saving_is_of_loop(result, saving))
             continue;
         if (!loops)
-            printf("  %-*s %9s %-12s %9s %9s %7s %9s %7s\n", SHAPE_COLUMNS - 2, "step", "count",
+            printf("  %-*s %9s %-12s %9s %9s %7s %9s %7s\n", STEP_COLUMNS - 2, "step", "count",
                    "verdict", "saved", "length", "of it", "GPU time", "of it");
         if (++loops <= MOST_STEPS || all)
             saving_print_row(result->run, saving);
@@ -112,9 +113,8 @@ static void case_print_row(const struct ab_case *each)
         puts(case_verdict_words(each));
         return;
     }
-    printf("%-11s %-4s%s %8s %9s %8s %16s\n", case_verdict_words(each), ab_state_name(each->state),
+    printf("%-11s %-4s%s %8s %8s %17s\n", case_verdict_words(each), ab_state_name(each->state),
            each->fit == AB_FIT_ONE ? " " : "*", ab_figure_time(effect->own_ns).text,
-           ab_figure_time(each->timings[each->state].candidate_ns).text,
            ab_figure_speedup(effect).text, ab_figure_interval(effect).text);
 }
 
@@ -146,8 +146,8 @@ static void cases_print(const struct ab_result *result, bool all)
     const struct ab_case *cases = result->cases.items;
     bool *shown = memory_zeroed(result->cases.count, sizeof *shown);
     size_t hidden = cases_choose(result, all, shown);
-    printf("  %-*s %9s %-11s %-5s %8s %9s %8s %16s\n", SHAPE_COLUMNS - 2, "shape", "count",
-           "verdict", "state", "own", "candidate", "speed-up", "99% interval");
+    printf("  %-*s %9s %-11s %-5s %8s %8s %17s\n", SHAPE_COLUMNS - 2, "shape", "count", "verdict",
+           "state", "own time", "speed-up", "99% interval");
     for (size_t first = 0; first < result->cases.count; first++) {
         if (!shown[first])
             continue;
@@ -216,16 +216,18 @@ void ab_print_details(const struct ab_contest *contest, const struct ab_candidat
             listed |= case_is_listed(each);
         if (!listed)
             continue;
-        char *card = ab_card_text(result->run);
+        char *title =
+            ab_place_append(string_format("%s", candidate->entry->name), contest, result->run);
+        if (ab_is_measured(&result->effect))
+            title =
+                string_append(title, ", with a least effect of %g%%", 100 * result->least_effect);
         putchar('\n');
-        text_print_line(0, "%s%s%s, with a least effect of %g%%:", candidate->entry->name,
-                        contest->runs.count > 1 ? " on " : "", contest->runs.count > 1 ? card : "",
-                        100 * result->least_effect);
+        text_print_line(0, "%s:", title);
         savings_print(result, all);
         cases_print(result, all);
         states_print(result);
         reasons_print(result);
-        free(card);
+        free(title);
     }
 }
 

@@ -2,6 +2,7 @@
 #include "analyzer/ab/render.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
 #define LONGEST_NS 1e18
 #define LARGEST_RATIO 1e3
@@ -38,7 +39,8 @@ struct figure ab_figure_interval(const struct ab_effect *effect)
 {
     struct figure figure = {"-"};
     double low = effect->low_ns / effect->own_ns, high = effect->high_ns / effect->own_ns;
-    int decimals = fabs(low) < 1 && fabs(high) < 1;
+    double most = fmax(fabs(low), fabs(high));
+    int decimals = (most < 0.9995) + (most < 0.09995);
     if (fabs(low) < LARGEST_RATIO && fabs(high) < LARGEST_RATIO)
         snprintf(figure.text, sizeof figure.text, "%+.*f%% to %+.*f%%", decimals, 100 * low,
                  decimals, 100 * high);
@@ -58,6 +60,14 @@ const char *ab_recheck_name(uint32_t recheck)
 char *ab_card_text(const struct ab_run *run)
 {
     return string_format("%s (%s)", run->device ? run->device : "an unnamed GPU", run->path);
+}
+
+char *ab_place_append(char *text, const struct ab_contest *contest, const struct ab_run *run)
+{
+    char *card = ab_card_text(run);
+    text = contest->runs.count > 1 ? string_append(text, " on %s", card) : text;
+    free(card);
+    return text;
 }
 
 bool ab_saving_is_of_loop(const struct ab_result *result, const struct ab_saving *saving)
