@@ -56,8 +56,8 @@ double work_least_ns(const struct trace_work *work, const struct ceilings *ceili
 {
     if (work->may_do_less || !work_is_sane(work))
         return 0;
-    bool cold = state == TRACE_COLD || state == TRACE_COLD_IN_TRIAL;
-    double read = cold ? (double)work->read_bytes : bytes_beyond_l2(work->read_bytes, ceilings);
+    double read = state == TRACE_COLD ? (double)work->read_bytes
+                                      : bytes_beyond_l2(work->read_bytes, ceilings);
     double moved = read + bytes_beyond_l2(work->written_bytes, ceilings);
     double memory_ns = time_at(moved, ceilings->per_ns[TRACE_UNIT_MEMORY]);
     double compute_ns = time_at(work->operations, work_compute_rate(work, ceilings));

@@ -73,7 +73,7 @@ static void ceilings_print(const char *card, const struct ceilings *ceilings)
         if (per_second > 0)
             text = string_append(
                 text ? string_append(text, ", ") : memory_zeroed(1, 1), "%s %s", unit_name(unit),
-                figure_amount(per_second, unit == TRACE_UNIT_MEMORY ? "B/s" : "op/s").text);
+                figure_amount(per_second, unit == TRACE_UNIT_MEMORY ? "B/s" : "OPS").text);
     }
     if (text)
         text_print_line(0, "%sCeilings: %s.", card, text);

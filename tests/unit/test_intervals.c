@@ -84,7 +84,7 @@ static void discarded_rounds_are_left_out(UNUSED_STATE)
     }
     ADD(TRACE_SAMPLE, .sample = {lost, 50, TRACE_COLD, 10});
     ADD(TRACE_SAMPLE, .sample = {a, 60, TRACE_HOT, 0});
-    ADD(TRACE_SAMPLE, .sample = {a, 1, TRACE_HOT_IN_TRIAL, 4});
+    ADD(TRACE_SAMPLE, .sample = {a, 1, 7, 4});
     ADD(TRACE_DISCARD, .discard = {10, 10, 1, changed});
     ADD(TRACE_DISCARD, .discard = {0, 3, 6, changed});
     ADD(TRACE_DISCARD, .discard = {6, 7, 1});
@@ -117,7 +117,7 @@ static void the_instruments_are_described(UNUSED_STATE)
     const char *table = table_of("t.kst");
     assert_contains(table, "The flush made L2 cold: a load took 390 ns after it, 400 ns from "
                            "memory and 140 ns from L2.\nThe event timer costs 3.40 us");
-    assert_contains(table, "Ceilings: memory 1.00 TB/s, 16-bit 100 Top/s.\n");
+    assert_contains(table, "Ceilings: memory 1.00 TB/s, 16-bit 100 TOPS.\n");
     assert_contains(table, "While kshim timed: SM 1,980 MHz, memory 2,619 MHz, 40 C.\n");
     assert_lacks(table, "persisting");
     assert_lacks(table, "missed");
