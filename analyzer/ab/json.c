@@ -174,9 +174,9 @@ static void run_fill(json_t *object, const struct ab_run *run)
     put_count(object, "dropped", run->summary.dropped);
     put_count(object, "tick_ns", run->calibrated ? run->tick_ns : UNMEASURED);
     put_flag(object, "flush_passed", !run->flush_failed, run->calibrated);
-    put(object, "clocks", clocks_json(&run->clocks));
+    put(object, "clocks", clocks_json(&run->summary.timing.replay_clocks));
     json_t *discards = put_array(object, "discards");
-    VECTOR_EACH (discard, run->discards) {
+    VECTOR_EACH (discard, run->summary.timing.discards) {
         json_t *entry = append_object(discards);
         put_text(entry, "reason", discard->reason);
         put_count(entry, "runs", discard->runs);

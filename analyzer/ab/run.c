@@ -90,19 +90,6 @@ static void loading_add_sample(struct loading *loading, struct trace_sample samp
     *VECTOR_PUSH(loading->workload.samples) = sample;
 }
 
-static void loading_add_discard(struct loading *loading, const struct trace_discard *record)
-{
-    const char *reason = loading_string(loading, record->reason);
-    *VECTOR_PUSH(loading->workload.discards) = *record;
-    VECTOR_EACH (discard, loading->run->discards) {
-        if (discard->reason == reason) {
-            discard->runs += record->runs;
-            return;
-        }
-    }
-    *VECTOR_PUSH(loading->run->discards) = (struct ab_discard){reason, record->runs};
-}
-
 static void loading_add_calibration(struct loading *loading, const struct trace_calibration *record)
 {
     struct ab_run *run = loading->run;
@@ -131,17 +118,10 @@ static void loading_see(void *state, const struct trace_record *record)
         loading_add_sample(loading, record->sample);
         break;
     case TRACE_DISCARD:
-        loading_add_discard(loading, &record->discard);
-        break;
-    case TRACE_CLOCKS:
-        if (record->clocks.in_replay)
-            clocks_add(&run->clocks, loading->recording.reader, &record->clocks);
+        *VECTOR_PUSH(loading->workload.discards) = record->discard;
         break;
     case TRACE_CALIBRATION:
         loading_add_calibration(loading, &record->calibration);
-        break;
-    case TRACE_CEILING:
-        ceilings_add(&run->ceilings, &record->ceiling);
         break;
     case TRACE_WORK:
         run_add_work(run, &record->work);
@@ -166,12 +146,10 @@ static void loading_see(void *state, const struct trace_record *record)
 static void loading_choose_device(struct loading *loading)
 {
     struct ab_run *run = loading->run;
-    VECTOR_EACH (device, loading->recording.devices) {
-        if (run->device && device->ordinal != loading->device)
-            continue;
-        run->device = loading_string(loading, device->name);
-        run->ceilings.l2_bytes = device->l2_bytes;
-    }
+    VECTOR_EACH (device, loading->recording.devices)
+        if (!run->device || device->ordinal == loading->device)
+            run->device = loading_string(loading, device->name);
+    run->ceilings = recording_ceilings(&loading->recording, loading->device);
 }
 
 static void run_name_all(struct ab_run *run)
@@ -266,8 +244,6 @@ void ab_run_free(struct ab_run *run)
     free(run->works.items);
     free(run->steps.items);
     free(run->uses.items);
-    free(run->discards.items);
-    clocks_free(&run->clocks);
     kernels_free(&run->functions);
     index_free(&run->strings);
     index_free(&run->entry_index);

@@ -4,7 +4,6 @@
 #ifndef KSHIM_ANALYZER_AB_RUN_H
 #define KSHIM_ANALYZER_AB_RUN_H
 
-#include "analyzer/clocks.h"
 #include "analyzer/overview.h"
 #include "analyzer/roofline.h"
 
@@ -53,12 +52,6 @@ struct ab_use {
     uint64_t count;
 };
 
-/* The timed runs that were thrown away for one reason. */
-struct ab_discard {
-    const char *reason;
-    uint64_t runs;
-};
-
 struct ab_run {
     const char *path, *device;
     struct summary summary;
@@ -71,11 +64,9 @@ struct ab_run {
     VECTOR(struct trace_work) works;
     VECTOR(struct ab_step) steps; /* by group */
     VECTOR(struct ab_use) uses;
-    VECTOR(struct ab_discard) discards;
 
     bool calibrated, flush_failed;
     uint64_t tick_ns;
-    struct clocks clocks; /* while kshim was timing */
     struct ceilings ceilings;
 
     struct kernels functions;

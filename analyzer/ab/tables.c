@@ -233,14 +233,14 @@ void ab_print_details(const struct ab_contest *contest, const struct ab_candidat
 
 static void run_print_basis(const struct ab_run *run)
 {
-    char *card = ab_card_text(run), *clocks = clocks_text(&run->clocks);
+    char *card = ab_card_text(run), *clocks = clocks_text(&run->summary.timing.replay_clocks);
     text_print_line(0, "Timed on %s: %s.", card, clocks ? clocks : "its clocks were not read");
     if (run->calibrated && run->tick_ns)
         text_print_line(2, "The timer ticks every %s; a difference must be more than that.",
                         figure_duration(run->tick_ns).text);
     if (run->flush_failed)
         text_print_line(2, "The flush did not make the cache cold, so there are no cold times.");
-    VECTOR_EACH (discard, run->discards)
+    VECTOR_EACH (discard, run->summary.timing.discards)
         text_print_line(2, "%s timed run%s discarded: %s", figure_count(discard->runs).text,
                         discard->runs == 1 ? " was" : "s were",
                         discard->reason ? discard->reason : "the trace gives no reason");
