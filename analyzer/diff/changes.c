@@ -49,7 +49,7 @@ static void match_print_kernels(const struct match *match, size_t *lines)
     VECTOR_EACH (change, list) {
         if (!*lines)
             puts("Kernels changed:");
-        if (!has_room(lines))
+        if (!finding_has_room(lines))
             continue;
         char *label = entries_label(change->first, change->count);
         text_print_line(2, "%s: %s (%s).", label, change->text, match->title);
@@ -65,7 +65,7 @@ static void kernels_print(const struct diff *diff)
     size_t lines = 0;
     VECTOR_EACH (match, diff->matches)
         match_print_kernels(match, &lines);
-    rest_print(lines);
+    findings_print_rest(lines);
 }
 
 static void lone_rows_print(const struct diff *diff, size_t side)
@@ -78,16 +78,16 @@ static void lone_rows_print(const struct diff *diff, size_t side)
                 continue;
             if (!lines)
                 printf("Only in %c:\n", "AB"[side]);
-            if (has_room(&lines))
+            if (finding_has_room(&lines))
                 text_print_line(2, "%s: %s (%s).", bundle->label,
                                 figure_side(&bundle->contrast, side, OF_TIME).text, match->title);
         }
         bundles_free(&bundles);
     }
-    rest_print(lines);
+    findings_print_rest(lines);
 }
 
-void changes_print(const struct diff *diff)
+void diff_print_changes(const struct diff *diff)
 {
     kernels_print(diff);
     for (size_t side = 0; side < SIDES; side++)

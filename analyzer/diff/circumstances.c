@@ -142,7 +142,7 @@ static void side_note(struct diff *diff, size_t number)
                                figure_count(side->dropped).text, plural(side->dropped)));
 }
 
-void circumstances_compare(struct diff *diff)
+void diff_compare_circumstances(struct diff *diff)
 {
     difference_add(diff, "card", "Card", card_of);
     difference_add(diff, "driver", "Driver", driver_of);

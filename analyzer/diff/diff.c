@@ -107,9 +107,9 @@ struct diff diff_make(const struct sides *sides, double least_effect)
     matches_find(&diff);
     VECTOR_EACH (match, diff.matches)
         match_take_steps(match, &diff);
-    times_compare(&diff);
-    errors_compare(&diff);
-    circumstances_compare(&diff);
+    diff_compare_times(&diff);
+    diff_compare_errors(&diff);
+    diff_compare_circumstances(&diff);
     diff_count_all(&diff);
     return diff;
 }

@@ -25,7 +25,7 @@ struct entry {
     uint64_t launches[SIDES]; /* of kernels, in the median step */
     kernel_set own[SIDES];    /* the kernels that it has on this side only */
     bool crosses_bus;
-    double sampling, spread; /* the margin within the runs, and the deviation between runs */
+    double sampling, spread; /* the margin from step to step, and the deviation of its peers */
 
     /* Of an error. */
     const struct check *checks[SIDES]; /* the worst; or null */
@@ -70,9 +70,9 @@ struct diff diff_make(const struct sides *sides, double least_effect);
 void diff_free(struct diff *diff);
 
 /* The parts of diff_make. */
-void times_compare(struct diff *diff);
-void errors_compare(struct diff *diff);
-void circumstances_compare(struct diff *diff);
+void diff_compare_times(struct diff *diff);
+void diff_compare_errors(struct diff *diff);
+void diff_compare_circumstances(struct diff *diff);
 
 static inline const struct tally *match_tally(const struct diff *diff, const struct match *match,
                                               size_t side)

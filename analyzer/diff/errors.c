@@ -141,7 +141,7 @@ static void entry_set_contrast(struct entry *entry)
     entry->contrast.open |= entry->fails[SIDE_B];
 }
 
-void errors_compare(struct diff *diff)
+void diff_compare_errors(struct diff *diff)
 {
     size_t comparisons = 0;
     VECTOR_EACH (match, diff->matches) {

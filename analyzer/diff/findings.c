@@ -7,12 +7,12 @@
 
 #define MOST_FINDINGS 6
 
-bool has_room(size_t *lines)
+bool finding_has_room(size_t *lines)
 {
     return ++*lines <= MOST_FINDINGS;
 }
 
-void rest_print(size_t lines)
+void findings_print_rest(size_t lines)
 {
     if (lines > MOST_FINDINGS)
         text_print_line(2, "and %zu more; --json lists all", lines - MOST_FINDINGS);
@@ -38,15 +38,15 @@ static void match_print_findings(const struct match *match, enum quantity quanti
                                  enum outcome_kind outcome, size_t *lines)
 {
     if (quantity == OF_TIME && match_is_timed(match)) {
-        if (match->busy.outcome == outcome && has_room(lines))
+        if (match->busy.outcome == outcome && finding_has_room(lines))
             finding_print("A step's GPU time", &match->busy, quantity, match, "");
-        if (match->length.outcome == outcome && has_room(lines))
+        if (match->length.outcome == outcome && finding_has_room(lines))
             finding_print("The whole step", &match->length, quantity, match, "");
     }
     bundle_list bundles = bundles_make(&match->entries[quantity], quantity);
     VECTOR_EACH (bundle, bundles)
 
-        if (bundle->contrast.outcome == outcome && has_room(lines))
+        if (bundle->contrast.outcome == outcome && finding_has_room(lines))
             finding_print(bundle->label, &bundle->contrast, quantity, match,
                           entry_newly_fails(bundle->first) ? " It now fails its check." : "");
     bundles_free(&bundles);
@@ -61,7 +61,7 @@ static void findings_print(const struct diff *diff, enum outcome_kind outcome, c
         size_t lines = 0;
         VECTOR_EACH (match, diff->matches)
             match_print_findings(match, quantity, outcome, &lines);
-        rest_print(lines);
+        findings_print_rest(lines);
     }
 }
 
@@ -89,7 +89,7 @@ static size_t match_count_open(const struct match *match, size_t counts[OUTCOMES
 static void match_print_doubts(const struct match *match, size_t *lines)
 {
     size_t counts[OUTCOMES] = {0};
-    if (!match_count_open(match, counts) || !has_room(lines))
+    if (!match_count_open(match, counts) || !finding_has_room(lines))
         return;
     char *text = doubt_append(string_format("%s", ""), counts[OUTCOME_NOISY], "too noisy");
     text = doubt_append(text, counts[OUTCOME_FEW_STEPS], "with too few steps");
@@ -107,11 +107,11 @@ static void doubts_print(const struct diff *diff, bool strict)
         0, "%s regression is not ruled out%s:", diff_count(diff, OUTCOME_WORSE) ? "A further" : "A",
         strict ? ", which fails under --fail-on inconclusive" : "");
     VECTOR_EACH (note, diff->notes)
-        if (note->open && has_room(&lines))
+        if (note->open && finding_has_room(&lines))
             text_print_line(2, "%s", note->text);
     VECTOR_EACH (match, diff->matches)
         match_print_doubts(match, &lines);
-    rest_print(lines);
+    findings_print_rest(lines);
 }
 
 static void differences_print(const struct diff *diff)
@@ -157,14 +157,14 @@ void diff_print(const struct diff *diff, bool strict)
     findings_print(diff, OUTCOME_WORSE, "regression");
     findings_print(diff, OUTCOME_BETTER, "improvement");
     differences_print(diff);
-    changes_print(diff);
+    diff_print_changes(diff);
     doubts_print(diff, strict);
     putchar('\n');
     for (size_t side = 0; side < SIDES; side++)
         side_print(&diff->sides->of[side], "AB"[side]);
     VECTOR_EACH (note, diff->notes)
-        if (!note->open && has_room(&lines))
+        if (!note->open && finding_has_room(&lines))
             text_print_line(0, "%s", note->text);
-    rest_print(lines);
-    tables_print(diff);
+    findings_print_rest(lines);
+    diff_print_tables(diff);
 }

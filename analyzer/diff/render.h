@@ -5,10 +5,10 @@
 #include "analyzer/diff/bundles.h"
 
 /* A list of findings shows its first few, and counts the rest. */
-bool has_room(size_t *lines);
-void rest_print(size_t lines);
+bool finding_has_room(size_t *lines);
+void findings_print_rest(size_t lines);
 
-void changes_print(const struct diff *diff);
-void tables_print(const struct diff *diff);
+void diff_print_changes(const struct diff *diff);
+void diff_print_tables(const struct diff *diff);
 
 #endif

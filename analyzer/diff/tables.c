@@ -100,7 +100,7 @@ static void errors_print(const struct diff *diff, const struct match *match)
         bundles_print(diff, match, OF_ERROR);
 }
 
-void tables_print(const struct diff *diff)
+void diff_print_tables(const struct diff *diff)
 {
     size_t shown = 0;
     VECTOR_EACH (match, diff->matches) {

@@ -119,14 +119,22 @@ static void layer_add(const struct bout *bout, size_t layer)
     *VECTOR_PUSH(bout->match->entries[OF_TIME]) = entry;
 }
 
-/* The part that copies share cannot be told from a regression, so it is taken to be as large as
- * the part that they do not. Returns the spread of the sum of all the layers. */
+/* The peers' scatter holds the scatter from step to step, which is counted by itself. A shift that
+ * they share cannot be told from a regression, so it is taken to be as large as their own. */
+static double entry_run_spread(const struct entry *entry, struct certainty certainty)
+{
+    double sampled = entry->sampling / certainty.deviations;
+    return sqrt(2 * fmax(entry->spread * entry->spread - sampled * sampled, 0));
+}
+
+/* Returns the spread of the sum of all the layers. */
 static double layers_judge(const struct bout *bout)
 {
     double busy_ns = bout->match->busy.values[SIDE_A], sum_spread = 0;
     peers_set_spreads(&bout->match->entries[OF_TIME]);
     VECTOR_EACH (entry, bout->match->entries[OF_TIME]) {
-        double spread = M_SQRT2 * entry->spread, share = entry->contrast.values[SIDE_A] / busy_ns;
+        double spread = entry_run_spread(entry, bout->certainty);
+        double share = entry->contrast.values[SIDE_A] / busy_ns;
         time_judge(bout, &entry->contrast, entry->sampling, spread, entry->crosses_bus);
         entry->contrast.open &= entry->fold || (share >= MINOR_SHARE && !entry->crosses_bus);
         sum_spread = hypot(sum_spread, share * spread);
@@ -173,7 +181,7 @@ static size_t comparisons_count(const struct diff *diff)
     return count;
 }
 
-void times_compare(struct diff *diff)
+void diff_compare_times(struct diff *diff)
 {
     struct certainty certainty = certainty_for(comparisons_count(diff));
     VECTOR_EACH (match, diff->matches) {
