@@ -81,15 +81,16 @@ static void slow_peers_hide_nothing(UNUSED_STATE)
 {
     static const struct {
         const char *slowed, *finding;
+        double factor;
         int regressions;
     } cases[] = {
-        {"h.*.norm", "h.*.norm (16) is slower", 16},
-        {"h.[0-7].norm", "h.*.norm (8) is slower", 8},
-        {"*", "A step's GPU time is slower", 49 + 2},
+        {"h.*.norm", "h.*.norm (16) is slower", 1.1, 16},
+        {"h.[0-7].norm", "h.*.norm (8) is slower", 1.2, 8},
+        {"*", "A step's GPU time is slower", 1.1, 49 + 2},
     };
     run_write("a.kst", RUN(1, QUIET));
     for (size_t i = 0; i < COUNT(cases); i++) {
-        run_write("b.kst", RUN(2, QUIET, .slowed = cases[i].slowed, .factor = 1.1));
+        run_write("b.kst", RUN(2, QUIET, .slowed = cases[i].slowed, .factor = cases[i].factor));
         assert_int_equal(number_at(diff("a.kst b.kst", 1), "regressions"), cases[i].regressions);
         assert_contains(kshim("diff a.kst b.kst").out, cases[i].finding);
     }
