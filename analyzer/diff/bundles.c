@@ -85,7 +85,7 @@ bundle_list bundles_make(const entry_list *entries, enum quantity quantity)
                                  contrast->suspect,
                                  entry_newly_fails(entry)};
         uint32_t number = index_add(&index, key, sizeof key);
-        if (number == bundles.count)
+        if (number >= bundles.count)
             *VECTOR_PUSH(bundles) = (struct bundle){entry, 1, .contrast = *contrast};
         else
             bundle_add(&bundles.items[number], contrast, quantity);

@@ -42,7 +42,7 @@ static void match_print_kernels(const struct match *match, size_t *lines)
         const char *key[] = {entry->fold ? entry->fold : entry->name, index_intern(&texts, text)};
         free(text);
         uint32_t number = index_add(&changes, key, sizeof key);
-        if (number == list.count)
+        if (number >= list.count)
             *VECTOR_PUSH(list) = (struct change){entry, key[1], 0};
         list.items[number].count++;
     }

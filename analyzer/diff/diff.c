@@ -10,13 +10,14 @@ static bool tally_is_empty(const struct tally *tally)
     return !tally->shapes.count && !tally->checks.count;
 }
 
-/* The only loop of kind `other` that this side has and the other lacks. */
-static uint32_t side_lone_loop(const struct sides *sides, size_t side)
+/* The only group of this kind, with no count of tokens, that this side has and the other lacks. */
+static uint32_t side_lone_group(const struct sides *sides, size_t side, uint32_t kind)
 {
     uint32_t found = NO_GROUP;
     for (uint32_t i = 0; i < sides->summary.groups.count; i++) {
         const struct group *group = &sides->summary.groups.items[i];
-        if (group->kind != TRACE_OTHER || tally_is_empty(&sides->of[side].tallies.items[i]) ||
+        if (group->kind != kind || group->has_tokens ||
+            tally_is_empty(&sides->of[side].tallies.items[i]) ||
             !tally_is_empty(&sides->of[!side].tallies.items[i]))
             continue;
         if (found != NO_GROUP)
@@ -26,19 +27,27 @@ static uint32_t side_lone_loop(const struct sides *sides, size_t side)
     return found;
 }
 
-/* Such a loop is known by its first kernel and that kernel's grid, which a build may change. */
+/* A loop with no tokens is known by its first kernel and that kernel's grid, which a build may
+ * change. Gives the group that stands for this one on the other side. */
+static uint32_t group_counterpart(const struct sides *sides, uint32_t group, size_t side)
+{
+    uint32_t kind = sides->summary.groups.items[group].kind;
+    if ((kind != TRACE_OTHER && kind != TRACE_DECODE) ||
+        side_lone_group(sides, side, kind) != group)
+        return group;
+    uint32_t other = side_lone_group(sides, !side, kind);
+    return other == NO_GROUP ? group : other;
+}
+
 static void matches_find(struct diff *diff)
 {
-    const uint32_t lone[] = {side_lone_loop(diff->sides, SIDE_A),
-                             side_lone_loop(diff->sides, SIDE_B)};
-    bool joined = lone[SIDE_A] != NO_GROUP && lone[SIDE_B] != NO_GROUP;
     heading_list ranked = headings_rank(&diff->headings, false);
     VECTOR_EACH (heading, ranked) {
-        struct match match = {.groups = {heading->number, heading->number}, heading->title};
-        if (joined && heading->number == lone[SIDE_B])
+        uint32_t group = heading->number;
+        struct match match = {.groups = {group, group_counterpart(diff->sides, group, SIDE_A)},
+                              heading->title};
+        if (group_counterpart(diff->sides, group, SIDE_B) != group)
             continue;
-        if (joined && heading->number == lone[SIDE_A])
-            match.groups[SIDE_B] = lone[SIDE_B];
         if (!tally_is_empty(match_tally(diff, &match, SIDE_A)) ||
             !tally_is_empty(match_tally(diff, &match, SIDE_B)))
             *VECTOR_PUSH(diff->matches) = match;

@@ -43,7 +43,7 @@ static void entries_gather(entry_list *entries, const struct diff *diff, const s
             struct entry entry = entry_for(diff->sides, check->place);
             const char *key[] = {entry.name, index_intern(&ops, check_op(check))};
             uint32_t number = index_add(&index, key, sizeof key);
-            if (number == entries->count)
+            if (number >= entries->count)
                 *VECTOR_PUSH(*entries) = entry;
             entry_offer(&entries->items[number], side, check, check_fails(&check->record));
         }
