@@ -5,6 +5,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 #include <yaml.h>
 
 #define DOCUMENT_ERROR_BYTES 1024
@@ -64,10 +65,16 @@ const yaml_node_t *list_item(struct document *document, const yaml_node_t *list,
 const char *node_text(struct document *document, const yaml_node_t *node);
 bool node_switch(struct document *document, const yaml_node_t *node, bool fallback);
 double node_number(struct document *document, const yaml_node_t *node, double fallback);
+uint32_t node_whole(struct document *document, const yaml_node_t *node, uint32_t fallback,
+                    uint32_t least, uint32_t most);
 /* From 0 to 1: "99%", "99 %" or "0.99". */
 double node_share(struct document *document, const yaml_node_t *node, double fallback);
 /* The path, taken from the document's folder if it is relative. "~/" is the home folder. */
 const char *node_path(struct document *document, const yaml_node_t *node);
+
+/* "FOLDER/rest", from the first `length` bytes of `folder`. Null if memory is short. */
+const char *path_join(struct document *document, const char *folder, size_t length,
+                      const char *rest);
 
 /* Reads "12", "-.5", "1e-4", "1.0E-04" or "1_000" from the start of the text. Returns where the
  * number ends, or null if there is none. */

@@ -68,12 +68,8 @@ static void blaming_read(struct blaming *blaming, struct document *document, con
         blaming->output.layers = text_list_read(document, output);
     else if (map_check(document, output, "the output", "kernel layer"))
         blaming->output = selection_read(document, output);
-    const yaml_node_t *steps = map_find(document, map, "steps");
-    double count = node_number(document, steps, USUAL_BLAMED_STEPS);
-    if (count >= 1 && count <= MAX_BLAMED_STEPS && count == (unsigned)count)
-        blaming->steps = (unsigned)count;
-    else
-        document_fail(document, steps, "expected a whole number from 1 to %d", MAX_BLAMED_STEPS);
+    blaming->steps = node_whole(document, map_find(document, map, "steps"), USUAL_BLAMED_STEPS, 1,
+                                MAX_BLAMED_STEPS);
 }
 
 static void references_read(struct config_file *file, const yaml_node_t *list)
@@ -94,14 +90,18 @@ bool config_file_open(struct config_file *file, const char *path)
     if (path && !document_open(document, path))
         return false;
     const yaml_node_t *root = document_root(document);
-    map_check(document, root, "the file",
-              "rules templates references checks save blame what_ifs gates eval");
+    map_check(
+        document, root, "the file",
+        "rules templates references candidates checks timing ab save blame what_ifs gates eval");
     builtins_read(file);
     checks_read(file, map_find(document, root, "checks"));
     rulebook_read(&file->book, document, false);
     for (const struct rule *rule = file->book.rules; rule && !rule->is_builtin; rule = rule->next)
         rule_verify(&file->book, rule);
     references_read(file, map_find(document, root, "references"));
+    candidates_read(&file->candidates, document, map_find(document, root, "candidates"));
+    file->timing = timing_read(document, map_find(document, root, "timing"));
+    file->ab = ab_settings_read(document, map_find(document, root, "ab"));
     saving_read(&file->saving, document, map_find(document, root, "save"));
     blaming_read(&file->blaming, document, map_find(document, root, "blame"));
     file->what_ifs =
@@ -117,5 +117,6 @@ void config_file_close(struct config_file *file)
         document_close(&file->builtins[i]);
     free(file->builtins);
     file->builtins = NULL;
+    candidates_close(&file->candidates);
     document_close(&file->document);
 }

@@ -2,6 +2,8 @@
 #ifndef KSHIM_CONFIG_FILE_H
 #define KSHIM_CONFIG_FILE_H
 
+#include "config/candidates.h"
+#include "config/timing.h"
 #include "config/what_ifs.h"
 
 struct saving {
@@ -23,6 +25,9 @@ struct config_file {
     struct rulebook book;
     struct reference *references;
     size_t reference_count;
+    struct candidates candidates;
+    struct timing_settings timing;
+    struct ab_settings ab;
     bool rerun;
     uint32_t sample; /* one row in this many */
     struct saving saving;

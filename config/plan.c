@@ -100,6 +100,21 @@ double view_bytes(const struct view *view)
     return bytes;
 }
 
+struct view view_distinct(const struct view *view)
+{
+    struct view distinct = *view;
+    for (int i = 0; i < VIEW_RANK; i++) {
+        struct axis *axis = &distinct.axes[i];
+        bool is_looked_up = view->lookup.address && view->lookup.axes[i].stride;
+        if (is_looked_up || (i == VIEW_LAST && type_is_quantized(view->type)))
+            continue;
+        int64_t count = axis->stride ? howmany(view->shape[i], MAX(axis->repeat, 1)) : 1;
+        distinct.shape[i] = axis->wrap ? MIN(count, axis->wrap) : count;
+        *axis = (struct axis){.stride = distinct.shape[i] > 1 ? axis->stride : 0};
+    }
+    return distinct;
+}
+
 struct view view_table(const struct view *view)
 {
     struct view table = {.address = view->lookup.address, .type = view->lookup.type};

@@ -64,6 +64,9 @@ struct view view_dense(uint64_t address, enum element_type type, const int64_t s
  * that could be allocated. */
 double view_bytes(const struct view *view);
 
+/* The same elements, less those that an axis only repeats. */
+struct view view_distinct(const struct view *view);
+
 /* The table of its lookup, as a view. */
 struct view view_table(const struct view *view);
 

@@ -27,9 +27,14 @@ struct reference {
     enum op op;
     struct expression_list arguments;
 
-    /* With the same parameters. */
-    enum element_type output;
+    /* With the same parameters, or for a candidate. */
+    enum element_type output; /* ELEMENT_TYPE_COUNT if a candidate has none */
     double tolerance;
+    bool has_tolerance; /* the file gives it */
+
+    /* For a candidate. */
+    const char *name;
+    size_t entry; /* of the file's list. Those of one entry are for the same launches */
 };
 
 static inline bool selection_is_empty(const struct selection *selection)
@@ -44,5 +49,12 @@ bool selection_holds(const struct selection *selection, const char *symbol, cons
                      const char *layer, struct captures *captures);
 
 void reference_read(struct reference *reference, struct document *document, const yaml_node_t *map);
+
+/* Parts of that. The last leaves as it is whatever the map does not give. */
+bool code_form_of(enum code_form *form, const char *file);
+void reference_read_output(struct reference *reference, struct document *document,
+                           const yaml_node_t *map);
+void reference_read_launch(struct reference *reference, struct document *document,
+                           const yaml_node_t *map);
 
 #endif

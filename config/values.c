@@ -51,6 +51,17 @@ double node_number(struct document *document, const yaml_node_t *node, double fa
     return value;
 }
 
+uint32_t node_whole(struct document *document, const yaml_node_t *node, uint32_t fallback,
+                    uint32_t least, uint32_t most)
+{
+    double value = node_number(document, node, fallback);
+    if (value >= least && value <= most && value == (uint32_t)value)
+        return (uint32_t)value;
+    if (node)
+        document_fail(document, node, "expected a whole number from %u to %u", least, most);
+    return fallback;
+}
+
 double node_share(struct document *document, const yaml_node_t *node, double fallback)
 {
     const char *text = node_text(document, node);
@@ -66,8 +77,8 @@ double node_share(struct document *document, const yaml_node_t *node, double fal
     return value;
 }
 
-static const char *path_join(struct document *document, const char *folder, size_t length,
-                             const char *rest)
+const char *path_join(struct document *document, const char *folder, size_t length,
+                      const char *rest)
 {
     size_t size = length + strlen(rest) + 2;
     char *path = document_alloc(document, size, 1);

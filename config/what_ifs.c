@@ -36,16 +36,6 @@ static const struct form *form_find(struct document *document, const yaml_node_t
     return found;
 }
 
-static uint32_t whole_read(struct document *document, const yaml_node_t *node, uint32_t least)
-{
-    double value = node_number(document, node, 0);
-    if (value >= least && value <= UINT32_MAX && value == (uint32_t)value)
-        return (uint32_t)value;
-    if (node)
-        document_fail(document, node, "expected a whole number from %u to %u", least, UINT32_MAX);
-    return 0;
-}
-
 /* Unlike a share, it may exceed 100%. */
 static double noise_read(struct document *document, const yaml_node_t *node, const char *text)
 {
@@ -99,8 +89,8 @@ static void action_read(struct what_if *what_if, struct document *document, cons
 static void options_read(struct what_if *what_if, struct document *document, const yaml_node_t *map)
 {
     const yaml_node_t *group = map_find(document, map, "group");
-    what_if->seed = whole_read(document, map_find(document, map, "seed"), 0);
-    what_if->group = whole_read(document, group, 1);
+    what_if->seed = node_whole(document, map_find(document, map, "seed"), 0, 0, UINT32_MAX);
+    what_if->group = node_whole(document, group, 0, 1, UINT32_MAX);
     if (group && !precision_traits_of(what_if->precision).largest)
         document_fail(document, group, "expected no group: only fp8, int8 and int4 have scales");
 }

@@ -2,7 +2,7 @@ enable_language(ASM)
 
 set(fatbin ${CMAKE_CURRENT_BINARY_DIR}/module.fatbin)
 set(nvcc_flags -O3 -I${PROJECT_SOURCE_DIR} -gencode=arch=compute_75,code=compute_75)
-foreach(arch 80 86 90)
+foreach(arch 80 86 90a)
   list(APPEND nvcc_flags -gencode=arch=compute_${arch},code=sm_${arch})
 endforeach()
 if(KSHIM_WERROR)

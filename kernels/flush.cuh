@@ -9,6 +9,6 @@ extern "C" __global__ void kshim_flush(const flush_args args)
         uint4 word = words[i];
         seen |= word.x | word.y | word.z | word.w;
     }
-    if (seen) /* never, but the compiler must keep the loads */
+    if (seen == 1 && args.bytes % 2) /* never, but the compiler must keep the loads */
         words->x = 0;
 }

@@ -8,7 +8,7 @@
 #define FLUSH_THREADS 512
 
 struct flush_args {
-    uint64_t address; /* of zeros */
+    uint64_t address;
     uint64_t bytes;
 };
 

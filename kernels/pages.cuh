@@ -33,9 +33,12 @@ extern "C" __global__ void __launch_bounds__(PAGES_THREADS, 2)
     page &mine = reinterpret_cast<page *>(args.pages)[blockIdx.x];
     uint64_t live = mine.address[PAGE_LIVE];
     uint32_t bytes = mine.bytes, words = pages_words(live, bytes);
+    bool skip = args.changed_only && mine.sum[PAGE_LIVE] != mine.sum[args.saved];
     if (threadIdx.x == 0)
         total = 0;
     __syncthreads();
+    if (skip)
+        return;
 
     uint64_t sum = 0;
     uint32_t word = threadIdx.x;

@@ -22,11 +22,12 @@ struct page {
     uint32_t unused;
 };
 
-/* kshim_pages_sum:  sum[PAGE_LIVE] becomes the checksum of the live bytes.
- * kshim_pages_copy: unless `changed_only` and sum[PAGE_LIVE] equals sum[`saved`], copies the live
- *                   bytes and their sum to image `saved` (if `save`), or the bytes alone back from
- *                   it. So the live sum keeps marking the page as changed over repeated undos.
- *                   A page that is only watched takes part in a save with its sum alone. */
+/* kshim_pages_sum:  sum[PAGE_LIVE] becomes the checksum of the live bytes. If `changed_only`, a
+ * page whose sum already differs from sum[`saved`] keeps it. kshim_pages_copy: unless
+ * `changed_only` and sum[PAGE_LIVE] equals sum[`saved`], copies the live bytes and their sum to
+ * image `saved` (if `save`), or the bytes alone back from it. So the live sum keeps marking the
+ * page as changed over repeated undos. A page that is only watched takes part in a save with its
+ * sum alone. */
 struct pages_args {
     uint64_t pages; /* struct page[], in device memory */
     uint32_t saved; /* enum page_image */

@@ -3,6 +3,7 @@
 #include "kernels/alter.h"
 #include "kernels/compare.h"
 #include "kernels/flush.h"
+#include "kernels/gauges.h"
 #include "kernels/pages.h"
 #include "kernels/probe.h"
 
@@ -29,6 +30,9 @@ static const struct {
                               [OWN_DISTANCE] = {"kshim_distance", PROBE_THREADS},
                               [OWN_INJECT] = {"kshim_inject", PROBE_THREADS},
                               [OWN_DIVERGENCE] = {"kshim_divergence", DIVERGENCE_THREADS},
+                              [OWN_HOLD] = {"kshim_hold", 1},
+                              [OWN_LATENCY] = {"kshim_latency", 1},
+                              [OWN_PEAK] = {"kshim_peak", PEAK_THREADS},
 #define X(id, name) [OWN_FIRST_OP + OP_##id] = {"kshim_" #name, 0},
                               OPS(X)
 #undef X
@@ -112,6 +116,15 @@ CUresult device_load_kernels(struct device *device)
     return result;
 }
 
+CUresult device_create_timers(struct device *device)
+{
+    CUresult result = CUDA_SUCCESS;
+    for (int i = 0; !result && i < DEVICE_TIMERS; i++)
+        if (!device->timers[i])
+            result = cu.EventCreate(&device->timers[i], CU_EVENT_DEFAULT);
+    return result;
+}
+
 static uint64_t scratch_total(void)
 {
     uint64_t bytes = 0;
@@ -135,7 +148,7 @@ uint64_t device_room(const struct device *device, enum scratch_use use, uint64_t
     return others >= limit ? 0 : MIN(limit - others, MAX(own, (available + own) / 2));
 }
 
-static void scratch_free(struct device *device, enum scratch_use use)
+void device_free(struct device *device, enum scratch_use use)
 {
     struct scratch *scratch = &device->scratch[use];
     if (scratch->bytes && use >= SCRATCH_HOST_IMAGES)
@@ -149,7 +162,7 @@ CUresult device_reserve(struct device *device, enum scratch_use use, uint64_t by
 {
     if (bytes <= device->scratch[use].bytes)
         return CUDA_SUCCESS;
-    scratch_free(device, use);
+    device_free(device, use);
     CUdeviceptr address = 0;
     void *pinned = NULL;
     CUresult result = use >= SCRATCH_HOST_IMAGES
@@ -201,7 +214,7 @@ void device_release(struct device *device)
     if (!device_holds_scratch(device) || cu.CtxPushCurrent(device->context) != CUDA_SUCCESS)
         return;
     for (int i = 0; i < SCRATCH_USES; i++)
-        scratch_free(device, i);
+        device_free(device, i);
     cu.CtxPopCurrent(&popped);
 }
 

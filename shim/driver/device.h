@@ -8,6 +8,7 @@
 #include "shim/driver/driver.h"
 
 #define DEVICE_MAILBOX_BYTES (64u << 10)
+#define DEVICE_TIMERS 32
 
 enum own_kernel {
     OWN_COMPARE,
@@ -22,6 +23,9 @@ enum own_kernel {
     OWN_DISTANCE,
     OWN_INJECT,
     OWN_DIVERGENCE,
+    OWN_HOLD,
+    OWN_LATENCY,
+    OWN_PEAK,
     OWN_FIRST_OP,
     OWN_KERNELS = OWN_FIRST_OP + OP_COUNT,
 };
@@ -31,6 +35,9 @@ enum scratch_use {
     SCRATCH_TWIN,
     SCRATCH_RERUN,
     SCRATCH_FLUSH,
+    SCRATCH_GAUGES,
+    SCRATCH_ANSWER,
+    SCRATCH_INPUTS,
     SCRATCH_PAGES,
     SCRATCH_IMAGES,
     SCRATCH_TAPE_PAGES,
@@ -63,6 +70,7 @@ struct device {
     CUdevice ordinal;
     CUstream stream; /* never waits for the program's streams; null until device_prepare */
     CUevent fence;
+    CUevent timers[DEVICE_TIMERS];
     void *mailbox; /* pinned, for small reads */
     CUfunction kernels[OWN_KERNELS];
     bool kernels_tried;
@@ -89,6 +97,7 @@ CUresult device_prepare(struct device *device);
 /* What follows may wait for the whole GPU: drain it first. */
 
 CUresult device_load_kernels(struct device *device);
+CUresult device_create_timers(struct device *device);
 
 /* How large one scratch buffer may become: within `limit` for all of them together, and leaving
  * the program at least as much memory as kshim takes. */
@@ -96,6 +105,7 @@ uint64_t device_room(const struct device *device, enum scratch_use use, uint64_t
 
 /* Grows a scratch buffer to `bytes` at least, losing what it held. */
 CUresult device_reserve(struct device *device, enum scratch_use use, uint64_t bytes);
+void device_free(struct device *device, enum scratch_use use);
 
 /* Null if there is no room for it, as device_room counts that. */
 struct lasting *device_add_lasting(struct device *device, uint64_t bytes, uint64_t limit);

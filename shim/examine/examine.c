@@ -1,10 +1,12 @@
 #include "shim/examine/examine.h"
 
+#include "shim/examine/ab/shapes.h"
 #include "shim/examine/blame/blame.h"
 #include "shim/examine/choice.h"
 #include "shim/examine/job.h"
 #include "shim/examine/nodes.h"
 #include "shim/examine/ruled.h"
+#include "shim/examine/setup.h"
 #include "shim/examine/shadow.h"
 #include "shim/program/config.h"
 #include "shim/program/recorder.h"
@@ -81,20 +83,32 @@ static const char *replay_refusal(const struct device *device)
     return activity_running() ? step_refusal(device) : "CUPTI is not attached";
 }
 
-static bool launch_enclose(struct device *device, const struct launch *launch, CUstream stream)
+static void launch_refuse(const struct window_job *job, const struct launch *launch,
+                          const char *reason)
+{
+    struct shape *shape = shape_if_due(launch->shape);
+    if (shape)
+        shape_refuse(shape, reason);
+    if (job->skip && launch->kind == TRACE_KERNEL)
+        job->skip(launch, reason);
+}
+
+/* A copy or memset opens a window only as the start of a call that a candidate is for. */
+static bool launch_enclose(const struct window_job *job, struct device *device,
+                           const struct launch *launch, CUstream stream)
 {
     const char *reason = replay_refusal(device);
     if (!reason)
         reason = reach_refusal(device, launch, stream);
-    if (!reason && window_fits(device, stream, launch))
+    if (!reason && window_fits(job, device, stream, launch))
         return true;
     window_end();
-    if (launch->kind != TRACE_KERNEL)
+    if (launch->kind != TRACE_KERNEL && !shape_if_due(launch->shape))
         return false;
     if (!reason && !(reason = step_refusal(device)))
-        reason = outcome_note(window_open(&eager_job, device, stream, launch, 1));
+        reason = outcome_note(window_open(job, device, stream, launch, 1));
     if (reason)
-        eager_job.skip(launch, reason);
+        launch_refuse(job, launch, reason);
     return !reason;
 }
 
@@ -109,14 +123,18 @@ struct examined examine_launch(struct device *device, const struct launch *launc
     bool is_chosen = !crosses_bus && step_is_chosen();
     bool is_altered =
         alteration_is_real(alteration) || (launch->call && launch->call == examine.altered_call);
-    if (!is_chosen || !job_replays(launch) || is_altered)
+    const struct window_job *job = is_chosen && job_replays(launch)              ? &eager_job
+                                   : !crosses_bus && shape_if_due(launch->shape) ? &trial_job
+                                                                                 : NULL;
+    if (!job || is_altered)
         window_end();
     else
-        examined.is_windowed = launch_enclose(device, launch, stream);
+        examined.is_windowed = launch_enclose(job, device, launch, stream);
+    examined.ends_window = job == &trial_job && !launch->call;
+    if (is_altered && (job || is_chosen))
+        launch_refuse(is_chosen ? &eager_job : job, launch, ALTERED);
     if (!is_chosen || launch->kind != TRACE_KERNEL)
         return examined;
-    if (is_altered)
-        eager_job.skip(launch, ALTERED);
     if (config.shadow && !outcome_note(ruled_begin(device, launch, stream,
                                                    is_altered ? ALTERED : step_refusal(device))))
         examined.shadowed = (struct shadowed){launch->id, launch->naming.layer};
@@ -131,7 +149,7 @@ void examine_launched(struct examined examined, bool was_graph, bool accepted)
         skip_launch(TRACE_SHADOW, &launch, outcome_note(shadow_finish(0, launch.id)));
     if (launch.id)
         shadow_cancel(0, launch.id);
-    if (examined.is_windowed && (was_graph || examine.one_by_one))
+    if (examined.is_windowed && (was_graph || examine.one_by_one || examined.ends_window))
         window_end();
     blame_launched(accepted);
 }
@@ -140,14 +158,15 @@ bool examine_graph(struct device *device, const struct graph *graph, CUstream st
                    const struct alteration *alterations, struct launch_list *nodes)
 {
     blame_graph(device, graph, stream, alterations);
-    if (!step_is_chosen() || !nodes_list(nodes, graph))
+    const struct window_job *job = step_is_chosen() && nodes_list(nodes, graph) ? &graph_job
+                                   : nodes_list_for_trials(nodes, graph)        ? &trial_job
+                                                                                : NULL;
+    if (!job)
         return false;
     const char *reason = alterations ? "a what-if alters its graph" : nodes_refusal(graph);
     if (!reason && !(reason = replay_refusal(device)))
-        reason = outcome_note(window_open(&graph_job, device, stream, nodes->items, nodes->count));
-    for (size_t i = 0; reason && i < nodes->count; i++)
-        if (nodes->items[i].kind == TRACE_KERNEL)
-            graph_job.skip(&nodes->items[i], reason);
+        reason = outcome_note(window_open(job, device, stream, nodes->items, nodes->count));
+    window_job_skip(job, nodes, 0, reason);
     return !reason;
 }
 
@@ -171,11 +190,18 @@ bool examine_product(struct device *device, const struct product *product, uint6
     bool is_recorded = blame_product(device, product, call, layer, alteration);
     is_call_shadowed =
         config.shadow && step_is_chosen() && product_shadow(device, product, call, layer);
-    return is_recorded || is_call_shadowed;
+    return is_recorded || is_call_shadowed || setup.candidates.count;
+}
+
+bool examine_keeps_product(uint32_t shape)
+{
+    return shape_if_due(shape) || (config_times_cache() && step_is_chosen());
 }
 
 void examine_product_end(uint64_t call, trace_id layer, bool accepted)
 {
+    if (window_is_for(&trial_job))
+        window_end();
     if (is_call_shadowed) {
         skip_call(call, layer, accepted ? outcome_note(shadow_finish(call, 0)) : NULL);
         shadow_cancel(call, 0);

@@ -1,4 +1,4 @@
-/* Chooses the steps to examine, and runs shadow checks, cache timing and blame on their work. Any
+/* Chooses the steps to examine, and runs shadow checks, cache timing, blame and candidates. Any
  * of these may pause the program, so after gate_return they need gate_yield first. */
 #ifndef KSHIM_SHIM_EXAMINE_EXAMINE_H
 #define KSHIM_SHIM_EXAMINE_EXAMINE_H
@@ -10,6 +10,7 @@
 
 struct examined {
     bool is_windowed; /* it should go to window_add once accepted */
+    bool ends_window;
     struct shadowed {
         uint64_t launch; /* 0 unless its check is in hand */
         trace_id layer;
@@ -31,6 +32,9 @@ bool examine_graph(struct device *device, const struct graph *graph, CUstream st
 
 /* After either. */
 void examine_launched(struct examined examined, bool was_graph, bool accepted);
+
+/* Whether a library call's launches need to know their product. `shape` may be 0. */
+bool examine_keeps_product(uint32_t shape);
 
 /* Before a library call. True if examine_product_end must follow. */
 bool examine_product(struct device *device, const struct product *product, uint64_t call,

@@ -1,10 +1,13 @@
 #include "shim/examine/job.h"
 
+#include "shim/examine/ab/trials.h"
 #include "shim/examine/rerun.h"
 #include "shim/examine/ruled.h"
 #include "shim/examine/setup.h"
 #include "shim/examine/shadow.h"
+#include "shim/examine/spans.h"
 #include "shim/examine/twin_replay.h"
+#include "shim/examine/workload.h"
 #include "shim/program/config.h"
 #include "shim/replay/cache.h"
 #include "shim/replay/pause.h"
@@ -23,16 +26,45 @@ bool job_replays(const struct launch *launch)
     return config_times_cache() || setup.rerun || twin_replay_is_for(launch);
 }
 
+static bool job_times(void)
+{
+    return config_times_cache() || setup.candidates.count;
+}
+
 static unsigned job_runs(void)
 {
-    return 1 + (config_times_cache() ? CACHE_RUNS : 0) + (setup.rerun ? RERUN_RUNS : 0) +
+    return 1 + (config_times_cache() ? SPANS_KERNEL_RUNS : 0) + (setup.rerun ? RERUN_RUNS : 0) +
            (setup.reference_count ? TWIN_RUNS : 0);
+}
+
+static const char *timing_prepare(struct device *device)
+{
+    return job_times() ? cache_prepare(device, &setup.timing) : NULL;
+}
+
+static void timing_begin(struct device *device, const struct launch_list *all, bool is_examined)
+{
+    if (!job_times())
+        return;
+    workload_record(device, all, is_examined && config_times_cache());
+    cache_enter(device);
+}
+
+static void job_begin(struct device *device, const struct launch_list *all)
+{
+    timing_begin(device, all, true);
+}
+
+static void job_end(struct device *device)
+{
+    if (job_times())
+        cache_leave(device);
 }
 
 static const char *job_prepare(struct device *device)
 {
     job.previous = NULL;
-    const char *reason = cache_prepare(device);
+    const char *reason = timing_prepare(device);
     if (!reason && setup.rerun)
         reason = rerun_prepare(device);
     if (!reason && config.shadow)
@@ -41,13 +73,15 @@ static const char *job_prepare(struct device *device)
 }
 
 /* Cache timing comes last: it leaves the launch as run, but does not look at what changed. */
-static CUresult launch_measure(const struct undo *undo, const struct launch *launch)
+static CUresult launch_measure(const struct stretch *kernel)
 {
+    const struct undo *undo = kernel->undo;
+    const struct launch *launch = kernel->launches;
     CUresult result = setup.reference_count ? twin_replay_measure(undo, launch) : CUDA_SUCCESS;
     if (!result && setup.rerun)
         result = rerun_measure(undo, launch, job.previous);
     job.previous = launch;
-    return result ? result : cache_measure(undo, launch);
+    return result ? result : spans_time_kernel(kernel);
 }
 
 static void launch_skip(const struct launch *launch, const char *reason)
@@ -56,8 +90,7 @@ static void launch_skip(const struct launch *launch, const char *reason)
     twin_replay_skip(launch, reason);
     if (setup.rerun)
         skip_launch(TRACE_RERUNS, launch, reason);
-    if (config_times_cache())
-        skip_launch(TRACE_CACHE, launch, reason);
+    spans_skip_kernel(launch, reason);
 }
 
 static void node_before(struct device *device, const struct launch *launch)
@@ -69,15 +102,16 @@ static void node_before(struct device *device, const struct launch *launch)
     job.is_shadowed = config.shadow && !ruled_begin(device, launch, device->stream, NULL);
 }
 
-static CUresult node_measure(const struct undo *undo, const struct launch *launch)
+static CUresult node_measure(const struct stretch *kernel)
 {
+    const struct launch *launch = kernel->launches;
     if (launch->closes_call)
         skip_call(launch->call, launch->naming.layer,
                   job.product_fault ? job.product_fault : shadow_finish(launch->call, 0));
     if (job.is_shadowed)
         skip_launch(TRACE_SHADOW, launch, shadow_finish(0, launch->id));
     job.is_shadowed = false;
-    return launch_measure(undo, launch);
+    return launch_measure(kernel);
 }
 
 /* A node that got as far as node_before has been dealt with there, unless its check is in hand. */
@@ -96,8 +130,26 @@ static void node_skip(const struct launch *launch, const char *reason)
     job.is_shadowed = false;
 }
 
+static void trials_begin(struct device *device, const struct launch_list *all)
+{
+    timing_begin(device, all, false);
+}
+
+static const struct stretch_job *const stretch_jobs[] = {&window_spans, &layer_spans, &trials,
+                                                         NULL};
+
+const struct window_job trial_job = {
+    .prepare = timing_prepare,
+    .begin = trials_begin,
+    .end = job_end,
+    .stretch_jobs = (const struct stretch_job *const[]){&trials, NULL},
+};
+
 const struct window_job eager_job = {
     .prepare = job_prepare,
+    .begin = job_begin,
+    .end = job_end,
+    .stretch_jobs = stretch_jobs,
     .measure = launch_measure,
     .skip = launch_skip,
     .runs = job_runs,
@@ -105,6 +157,9 @@ const struct window_job eager_job = {
 
 const struct window_job graph_job = {
     .prepare = job_prepare,
+    .begin = job_begin,
+    .end = job_end,
+    .stretch_jobs = stretch_jobs,
     .before = node_before,
     .measure = node_measure,
     .skip = node_skip,

@@ -4,11 +4,15 @@
 
 #include "shim/replay/window.h"
 
-/* Twins with the same parameters, reruns and cache timing, as far as they were asked for. */
+/* Twins with the same parameters, reruns, cache timing and candidates, as far as they were asked
+ * for. */
 extern const struct window_job eager_job;
 
 /* A graph runs once, whole, so its shadow checks are of the replayed nodes too. */
 extern const struct window_job graph_job;
+
+/* Candidates alone, in a step that is not otherwise examined. */
+extern const struct window_job trial_job;
 
 /* Whether eager_job has anything to do with the kernel. */
 bool job_replays(const struct launch *launch);

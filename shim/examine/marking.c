@@ -10,11 +10,6 @@
 /* The bytes from an allocation's end up to a multiple of this are no one's. */
 #define ALLOCATION_ALIGNMENT 256
 
-/* Both are finite in every float type. A kernel that adds to its output loses the tiny one and
- * keeps the huge one, so an element counts as unwritten only if the two agree. */
-#define TINY_MARK 0x83
-#define HUGE_MARK 0x77
-
 struct tallies {
     struct marks_tally usual;   /* marks that an unmarked run gives by chance */
     struct marks_tally left;    /* marks in the output after a marked run */
@@ -82,13 +77,14 @@ static struct view guard_after(const struct trial *trial, const struct view *out
 
 /* The second of two launches may finish what the first began in the output. A wide integer may be a
  * counter that the kernel indexes with. */
-static bool output_takes_marks(const struct marking *marking, const struct plan_tensor *tensor)
+bool output_takes_marks(const struct undo *undo, const struct plan *plan,
+                        const struct plan_tensor *tensor)
 {
     const struct view *view = &tensor->view;
     struct view dense = view_dense(0, view->type, view->shape);
-    return !marking->plan->follows && view->type != ELEMENT_I32 && view->type != ELEMENT_I64 &&
-           view_bytes(&dense) <= view_bytes(view) && !tensor_is_shared(marking->plan, tensor) &&
-           undo_saves(marking->undo, view->address, view_end(view));
+    return !plan->follows && view->type != ELEMENT_I32 && view->type != ELEMENT_I64 &&
+           view_bytes(&dense) <= view_bytes(view) && !tensor_is_shared(plan, tensor) &&
+           undo_saves(undo, view->address, view_end(view));
 }
 
 static void targets_list(struct trial *trial)
@@ -98,7 +94,7 @@ static void targets_list(struct trial *trial)
         const struct plan_tensor *tensor = &marking->plan->tensors[i];
         if (!tensor->is_output || tensor->view.lookup.address || !marking->is_trusted[i])
             continue;
-        struct target target = {tensor, output_takes_marks(marking, tensor),
+        struct target target = {tensor, output_takes_marks(marking->undo, marking->plan, tensor),
                                 guard_after(trial, &tensor->view)};
         if (target.is_marked || view_is_given(&target.guard))
             trial->targets[trial->target_count++] = target;
@@ -196,12 +192,13 @@ CUresult marking_run(const struct marking *marking, struct trace_rerun *record)
     struct trial trial = {.marking = marking};
     struct tallies tiny[PLAN_OUTPUTS] = {0}, huge[PLAN_OUTPUTS] = {0};
     targets_list(&trial);
-    CUresult result = trial.target_count ? trial_run(&trial, TINY_MARK, tiny) : CUDA_SUCCESS;
+    CUresult result =
+        trial.target_count ? trial_run(&trial, MARKING_TINY_MARK, tiny) : CUDA_SUCCESS;
     bool has_suspects = false;
     for (size_t i = 0; i < trial.target_count; i++)
         has_suspects |= marks_left(&tiny[i]) != 0;
     if (!result && has_suspects && !(result = undo_repeat(marking->undo, marking->launch)))
-        result = trial_run(&trial, HUGE_MARK, huge);
+        result = trial_run(&trial, MARKING_HUGE_MARK, huge);
     for (size_t i = 0; !result && i < trial.target_count; i++)
         target_judge(record, &trial.targets[i], &tiny[i], &huge[i]);
     return result;

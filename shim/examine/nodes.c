@@ -1,7 +1,9 @@
 #include "shim/examine/nodes.h"
 
+#include "shim/examine/ab/shapes.h"
 #include "shim/examine/binding.h"
 #include "shim/examine/job.h"
+#include "shim/examine/unit.h"
 #include "shim/program/config.h"
 #include "shim/replay/pause.h"
 
@@ -11,32 +13,41 @@
  * with nothing between. Returns where the call ends. */
 static size_t call_mark(const struct launch_list *list, size_t first)
 {
-    const struct launch *start = &list->items[first];
-    struct launch *opening = NULL, *closing = NULL;
-    size_t end = first;
-    uint32_t kernels = 0;
-    for (; end < list->count && list->items[end].call == start->call; end++) {
-        if (list->items[end].kind != TRACE_KERNEL)
-            continue;
-        closing = &list->items[end];
+    size_t count = unit_length(list, first);
+    struct launch *start = &list->items[first], *opening = NULL, *closing = NULL;
+    for (struct launch *launch = start; launch < start + count; launch++) {
+        closing = launch->kind == TRACE_KERNEL ? launch : closing;
         opening = opening ? opening : closing;
-        kernels++;
     }
-    if (opening && kernels == start->origin.product->kernels)
+    if (opening && unit_is_whole(start, count))
         opening->opens_call = closing->closes_call = true;
     else if (opening)
         skip_call(start->call, start->naming.layer,
                   "its nodes were changed after they were captured");
-    return end;
+    return first + count;
 }
 
-bool nodes_list(struct launch_list *list, const struct graph *graph)
+static bool nodes_copy(struct launch_list *list, const struct graph *graph)
 {
     bool whole = (list->items = calloc(graph->count + 1, sizeof *list->items));
     for (size_t rank = 0; whole && rank < graph->count; rank++)
         if (graph_node_runs(graph_node_at(graph, rank)))
             whole = launch_copy(&list->items[list->count++], &graph_node_at(graph, rank)->launch);
-    if (!whole) {
+    return whole;
+}
+
+bool nodes_list_for_trials(struct launch_list *list, const struct graph *graph)
+{
+    bool is_due = false;
+    for (size_t i = 0; !is_due && i < graph->count; i++)
+        is_due = graph_node_runs(&graph->nodes[i]) && shape_if_due(graph->nodes[i].launch.shape);
+    launch_list_free(list);
+    return is_due && nodes_copy(list, graph);
+}
+
+bool nodes_list(struct launch_list *list, const struct graph *graph)
+{
+    if (!nodes_copy(list, graph)) {
         skip_launch(config.shadow ? TRACE_SHADOW : TRACE_CACHE, &(struct launch){0},
                     PAUSE_TOO_LARGE);
         return false;

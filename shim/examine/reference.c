@@ -93,16 +93,22 @@ static void figures_take(struct trace_check *check, const struct comparison *tot
     memcpy(check->ulps, total->ulps, sizeof check->ulps);
 }
 
-const char *reference_compare(const struct device *device, const struct compare_args *args,
-                              struct trace_check *check, uint64_t *worst)
+CUresult reference_queue_comparison(const struct device *device, const struct compare_args *args)
+{
+    return device_launch(device, OWN_COMPARE, compare_blocks(shape_count(args->output.shape)),
+                         args);
+}
+
+const char *reference_read_comparison(const struct device *device, const struct compare_args *args,
+                                      struct trace_check *check, uint64_t *worst)
 {
     uint64_t blocks = compare_blocks(shape_count(args->output.shape));
     size_t bytes = blocks * sizeof(struct comparison);
     struct comparison *parts = bytes <= DEVICE_MAILBOX_BYTES ? device->mailbox : malloc(bytes);
     if (!parts)
         return PAUSE_TOO_LARGE;
-    CUresult result = device_launch(device, OWN_COMPARE, blocks, args);
-    if (!result && !(result = device_copy(device, (uintptr_t)parts, args->results, bytes))) {
+    CUresult result = device_copy(device, (uintptr_t)parts, args->results, bytes);
+    if (!result) {
         for (uint64_t i = 1; i < blocks; i++)
             comparison_merge(parts, &parts[i]);
         figures_take(check, parts);
@@ -114,4 +120,11 @@ const char *reference_compare(const struct device *device, const struct compare_
     if (parts != device->mailbox)
         free(parts);
     return pause_error(result);
+}
+
+const char *reference_compare(const struct device *device, const struct compare_args *args,
+                              struct trace_check *check, uint64_t *worst)
+{
+    const char *reason = pause_error(reference_queue_comparison(device, args));
+    return reason ? reason : reference_read_comparison(device, args, check, worst);
 }

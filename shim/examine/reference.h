@@ -26,4 +26,9 @@ const char *reference_adopt(const struct device *device, struct op_args *args);
 const char *reference_compare(const struct device *device, const struct compare_args *args,
                               struct trace_check *check, uint64_t *worst);
 
+/* Its two halves, for a caller that queues more between them. */
+CUresult reference_queue_comparison(const struct device *device, const struct compare_args *args);
+const char *reference_read_comparison(const struct device *device, const struct compare_args *args,
+                                      struct trace_check *check, uint64_t *worst);
+
 #endif

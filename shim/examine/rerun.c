@@ -34,12 +34,9 @@ static CUresult changes_read(struct changes *changes, const struct undo *undo)
         args.ranges[args.range_count].start = view->address;
         args.ranges[args.range_count].end = view->lookup.address ? view->address : view_end(view);
     }
-    CUresult result = cu.MemsetD8Async(args.out, 0, sizeof *changes, device->stream);
-    if (result || (result = undo_find_changes(undo, &args)) ||
-        (result = device_copy(device, (uintptr_t)device->mailbox, args.out, sizeof *changes)))
-        return result;
+    CUresult result = undo_read_changes(undo, &args);
     *changes = *(struct changes *)device->mailbox;
-    return CUDA_SUCCESS;
+    return result;
 }
 
 /* 16-bit patterns turn up by chance in other data, so they count only among 16-bit floats. */

@@ -17,15 +17,20 @@ static const char *path_anchor(const char *path)
     return fits ? anchored : path;
 }
 
-void setup_read(void)
+static void setup_fall_back(void)
 {
-    const char *path = *config.config_file ? path_anchor(config.config_file) : NULL;
-    if (!config_has_rules() || config_file_open(&setup, path))
-        return;
     recorder_note("%s; the file is ignored", setup.document.error);
     config_file_close(&setup);
     if (!config_file_open(&setup, NULL)) {
         config_file_close(&setup);
         setup = (struct config_file){0};
     }
+}
+
+void setup_read(void)
+{
+    const char *path = *config.config_file ? path_anchor(config.config_file) : NULL;
+    if (config_has_rules() && !config_file_open(&setup, path))
+        setup_fall_back();
+    setup.rerun &= config.shadow || config.blame || path;
 }

@@ -4,7 +4,7 @@
 
 #include "config/file.h"
 
-/* Never changes once the trace is open. It is empty unless shadow checks were asked for. */
+/* Never changes once the trace is open. It is empty unless config_has_rules. */
 extern struct config_file setup;
 
 /* A mistake in the file is reported, and leaves the built-in rules. */

@@ -23,14 +23,15 @@ static const char *twin_reason(const struct twin_use *twin)
     return reason;
 }
 
-static const char *twin_choose(struct twin_use *twin, const struct subject *subject)
+static const char *twin_choose(struct twin_use *twin, const struct subject *subject,
+                               const struct reference *among, size_t count)
 {
     if ((twin->launch = subject->launch)) {
         twin->invocation = launch_invocation(twin->launch);
         twin->scope.launch = &twin->invocation;
     }
-    for (size_t i = 0; !twin->reference && i < setup.reference_count; i++) {
-        const struct reference *each = &setup.references[i];
+    for (size_t i = 0; !twin->reference && i < count; i++) {
+        const struct reference *each = &among[i];
         const struct plan *plan = twin->plan;
         bool fits = plan ? each->has_op && each->op == plan->stages[plan->outputs->stage].op
                          : !each->has_op;
@@ -45,7 +46,8 @@ static const char *twin_choose(struct twin_use *twin, const struct subject *subj
 const char *twin_choose_for_launch(struct twin_use *twin, const struct launch *launch)
 {
     *twin = (struct twin_use){0};
-    return twin_choose(twin, &(struct subject){.launch = launch, .layer = launch->naming.layer});
+    return twin_choose(twin, &(struct subject){.launch = launch, .layer = launch->naming.layer},
+                       setup.references, setup.reference_count);
 }
 
 static void number_add(struct twin_use *twin, const char *name, double value)
@@ -102,10 +104,22 @@ const char *twin_choose_for_op(struct twin_use *twin, const struct subject *subj
     if (!setup.reference_count || plan->output_count > 1 || out->lookup.address)
         return NULL;
     operands_list(twin, out, factors);
-    const char *reason = twin_choose(twin, subject);
+    const char *reason = twin_choose(twin, subject, setup.references, setup.reference_count);
     twin->scratch_bytes =
         twin->reference ? roundup((uint64_t)view_bytes(out), ALIGNMENT) + ALIGNMENT : 0;
     return reason;
+}
+
+const char *twin_bind(struct twin_use *twin, const struct reference *reference,
+                      const struct subject *subject, const struct plan *plan,
+                      const struct factors *factors)
+{
+    *twin = (struct twin_use){.plan = reference->has_op ? plan : NULL};
+    if (twin->plan && (plan->output_count > 1 || plan_output_view(plan, 0)->lookup.address))
+        return "its op has several outputs, or a scattered one";
+    if (twin->plan)
+        operands_list(twin, plan_output_view(plan, 0), factors);
+    return twin_choose(twin, subject, reference, 1);
 }
 
 static void dimensions_bind(struct scope *scope, struct expression_list list, unsigned *x,

@@ -28,6 +28,11 @@ const char *twin_choose_for_launch(struct twin_use *twin, const struct launch *l
 const char *twin_choose_for_op(struct twin_use *twin, const struct subject *subject,
                                const struct plan *plan, const struct factors *factors);
 
+/* The same for one given twin, which writes to the output itself. `plan` is for one with an op. */
+const char *twin_bind(struct twin_use *twin, const struct reference *reference,
+                      const struct subject *subject, const struct plan *plan,
+                      const struct factors *factors);
+
 /* For the caller to submit and free. */
 const char *twin_launch_make(struct launch *launch, struct twin_use *twin,
                              const struct device *device);

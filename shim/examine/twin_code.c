@@ -39,9 +39,26 @@ struct loaded {
 static PROCESS_STATE struct code *_Atomic codes;
 static PROCESS_STATE struct table loads;
 
+/* The candidates come after the references. */
+static size_t code_index(const struct reference *reference)
+{
+    return reference->name ? setup.reference_count + (size_t)(reference - setup.candidates.items)
+                           : (size_t)(reference - setup.references);
+}
+
+static void candidate_record(const struct reference *candidate, const char *fault)
+{
+    RECORD(TRACE_CANDIDATE, candidate, .index = (uint32_t)(candidate - setup.candidates.items),
+           .name = recorder_string(candidate->name), .file = recorder_string(candidate->file),
+           .least_effect = setup.ab.least_effect, .fault = recorder_string(fault));
+}
+
 static void failure_note(const struct reference *reference, const char *reason, char *log)
 {
-    recorder_note("the twin %s is not used: %s", reference->file, reason);
+    if (reference->name)
+        candidate_record(reference, reason);
+    recorder_note("the %s %s is not used: %s", reference->name ? "candidate" : "twin",
+                  reference->file, reason);
     char *rest = NULL, *line = log ? strtok_r(log, "\r\n", &rest) : NULL;
     for (int i = 0; line && i < MAX_LOG_LINES; i++, line = strtok_r(NULL, "\r\n", &rest))
         recorder_note("  %s", line);
@@ -156,10 +173,14 @@ static void code_prepare(struct code *code, const struct reference *reference)
 
 void twin_code_prepare(void)
 {
-    struct code *prepared =
-        setup.reference_count ? calloc(setup.reference_count, sizeof *prepared) : NULL;
-    for (size_t i = 0; prepared && i < setup.reference_count; i++)
-        code_prepare(&prepared[i], &setup.references[i]);
+    size_t count = setup.reference_count + setup.candidates.count;
+    struct code *prepared = count ? calloc(count, sizeof *prepared) : NULL;
+    for (size_t i = 0; i < setup.candidates.count; i++)
+        candidate_record(&setup.candidates.items[i], NULL);
+    for (size_t i = 0; prepared && i < count; i++)
+        code_prepare(&prepared[i], i < setup.reference_count
+                                       ? &setup.references[i]
+                                       : &setup.candidates.items[i - setup.reference_count]);
     codes = prepared;
 }
 
@@ -217,7 +238,7 @@ static void code_load(struct twin_function *function, const struct code *code,
 const char *twin_code_load(struct twin_function *function, const struct device *device,
                            const struct reference *reference)
 {
-    size_t index = (size_t)(reference - setup.references);
+    size_t index = code_index(reference);
     const struct code *all = codes;
     if (!all)
         return TWIN_CODE_PENDING;

@@ -1,4 +1,5 @@
-/* The code of the user's twins: read and compiled once, then loaded into each context. */
+/* The code of the user's twins and candidates: read and compiled once, then loaded into each
+ * context. */
 #ifndef KSHIM_SHIM_EXAMINE_TWIN_CODE_H
 #define KSHIM_SHIM_EXAMINE_TWIN_CODE_H
 

@@ -1,5 +1,6 @@
 #include "shim/hook/work.h"
 
+#include "shim/examine/ab/shapes.h"
 #include "shim/examine/examine.h"
 #include "shim/hook/session.h"
 #include "shim/program/captures.h"
@@ -24,7 +25,8 @@ static PROCESS_STATE uint64_t last_launch, last_call;
 static THREAD_STATE struct {
     uint64_t id;
     struct naming naming;
-    struct captured_product *captured;
+    struct captured_product *kept; /* if it is being captured, or its launches need it */
+    uint32_t shape;
     uint32_t kernels;
     bool shadowed;
     struct change *change;
@@ -110,7 +112,14 @@ static void transfer_place(const struct call *call)
 
 static struct origin origin_here(void)
 {
-    return (struct origin){stacks_capture(), ranges_current(), library.captured};
+    return (struct origin){stacks_capture(), ranges_current(), library.kept};
+}
+
+static uint32_t kernel_shape(const struct launch *launch)
+{
+    return launch->kernel
+               ? shapes_see(&(struct subject){.launch = launch, .layer = launch->naming.layer})
+               : 0;
 }
 
 static void kernel_alter(struct call *call, const struct sighting *sighting)
@@ -148,6 +157,7 @@ void work_launch_begin(struct call *call)
     else
         transfer_place(call);
     launch->id = ++last_launch;
+    launch->shape = library.id ? library.shape : kernel_shape(launch);
     if (what_ifs_exist() && !library.id && launch->kind == TRACE_KERNEL)
         kernel_alter(call, &sighting);
     else
@@ -230,7 +240,7 @@ static void graph_place(struct call *call, struct graph *graph)
 static void nodes_number(const struct graph *graph)
 {
     const struct captured_product *product = NULL;
-    uint32_t kernels = 0;
+    uint32_t kernels = 0, shape = 0;
     for (size_t rank = 0; rank < graph->count; rank++) {
         struct graph_node *node = graph_node_at(graph, rank);
         struct launch *launch = &node->launch;
@@ -243,8 +253,11 @@ static void nodes_number(const struct graph *graph)
             product = launch->origin.product;
             kernels = 0;
             last_call++;
+            shape = shapes_see(
+                &(struct subject){.product = &product->product, .layer = launch->naming.layer});
         }
         launch->call = launch->origin.product ? last_call : 0;
+        launch->shape = launch->origin.product ? shape : kernel_shape(launch);
         kernels += launch->origin.product && launch->kind == TRACE_KERNEL;
     }
 }
@@ -364,6 +377,9 @@ static void product_place(const struct product *product)
     cue.signature = key_join(key_join(cue.shape, product->d.address),
                              key_join(gemm->a.address, gemm->b.address));
     library.naming = step_place(cue, &sighting);
+    library.shape =
+        shapes_see(&(struct subject){.product = product, .layer = library.naming.layer});
+    library.kept = examine_keeps_product(library.shape) ? captures_keep_product(product) : NULL;
     if (what_ifs_exist())
         product_alter(device, product, &sighting);
     else
@@ -380,11 +396,11 @@ bool work_product_begin(const struct product *product)
         gate_enter();
         library.id = ++last_call;
         library.naming = (struct naming){0};
-        library.kernels = 0;
+        library.kernels = library.shape = 0;
         library.shadowed = false;
         bool is_empty = gemm->m <= 0 || gemm->n <= 0 || gemm->k < 0 || gemm->batch <= 0;
         if (!is_empty && stream_is_capturing(stream_explicit(product->stream, false)))
-            library.captured = captures_keep_product(product);
+            library.kept = captures_keep_product(product);
         else if (!is_empty)
             product_place(product);
         gate_leave();
@@ -396,21 +412,21 @@ bool work_product_begin(const struct product *product)
 
 void work_product_end(bool accepted)
 {
-    if (library.shadowed || library.captured || library.change) {
+    if (library.shadowed || library.kept || library.change) {
         int host_errno = errno;
         session_inside = true;
         gate_enter();
         if (library.change)
             change_end(library.change, library.stream, library.context, accepted);
-        if (library.captured)
-            library.captured->kernels = library.kernels;
-        else if (library.shadowed)
+        if (library.kept)
+            library.kept->kernels = library.kernels;
+        if (library.shadowed)
             examine_product_end(library.id, library.naming.layer, accepted);
         gate_leave();
         session_inside = false;
         errno = host_errno;
     }
     library.id = 0;
-    library.captured = NULL;
+    library.kept = NULL;
     library.change = NULL;
 }

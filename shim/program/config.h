@@ -21,16 +21,16 @@ static inline bool config_examines(void)
     return config.shadow || config_times_cache();
 }
 
-/* The YAML file may hold what-ifs, which need the rules too. */
+/* The roofline needs the rules too, as do the what-ifs and candidates that the YAML file may hold.
+ * Whatever needs them may have to pause the program. */
 static inline bool config_has_rules(void)
 {
-    return config.shadow || config.blame || *config.config_file;
+    return config_examines() || config.blame || *config.config_file;
 }
 
-/* Whether the program may have to be paused. */
 static inline bool config_pauses(void)
 {
-    return config_times_cache() || config_has_rules();
+    return config_has_rules();
 }
 
 #endif

@@ -129,6 +129,7 @@ struct trace_launch launch_describe(const struct launch *launch)
         .kind = launch->kind,
         .bytes = launch->bytes,
         .call = launch->call,
+        .shape = launch->shape,
         .layer = launch->naming.layer,
         .named_by = launch->naming.open_ended ? TRACE_NAMED_BY_FIRST_WEIGHT
                     : launch->naming.layer    ? TRACE_NAMED_BY_CHECKPOINT
@@ -194,4 +195,12 @@ CUresult launch_submit(const struct launch *launch, CUstream stream)
     default:
         return cu.MemcpyAsync(launch->address, launch->source, launch->bytes, stream);
     }
+}
+
+CUresult launches_submit(const struct launch *launches, size_t count, CUstream stream)
+{
+    CUresult result = CUDA_SUCCESS;
+    for (size_t i = 0; !result && i < count; i++)
+        result = launch_submit(&launches[i], stream);
+    return result;
 }

@@ -13,12 +13,14 @@ struct naming {
 /* Where in the program a launch was made, or captured. */
 struct origin {
     trace_id stack, range;
-    const struct captured_product *product; /* that a graph's node is part of */
+    const struct captured_product
+        *product; /* that it is part of: known for a graph's node, and for what is to be timed */
 };
 
 struct launch {
     enum trace_launch_kind kind;
     uint64_t id, call;            /* in the trace */
+    uint32_t shape;               /* likewise */
     bool opens_call, closes_call; /* set only on a node that is to be checked */
     struct naming naming;
     struct origin origin;
@@ -73,5 +75,6 @@ static inline uint64_t launch_blocks(const struct launch *launch)
 
 /* A download is left out: the host has had its result. */
 CUresult launch_submit(const struct launch *launch, CUstream stream);
+CUresult launches_submit(const struct launch *launches, size_t count, CUstream stream);
 
 #endif

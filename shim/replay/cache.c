@@ -1,60 +1,148 @@
 #include "shim/replay/cache.h"
 
-#include "kernels/flush.h"
 #include "shim/program/config.h"
+#include "shim/program/table.h"
+#include "shim/replay/calibration.h"
 #include "shim/replay/pause.h"
-#include "shim/timing/activity.h"
 
-#define FLUSH_TIMES_L2 2 /* less leaves small shapes hot */
-#define FLUSH_BLOCKS_PER_PROCESSOR 4
+#include <sys/param.h>
 
-const char *cache_prepare(struct device *device)
+#define MOST_CALIBRATIONS 3
+
+struct cache {
+    uint64_t key;
+    unsigned attempts;
+    const char *fault; /* of the last calibration */
+    struct trace_calibration calibration;
+    size_t set_aside;  /* by the program, to be put back */
+    bool is_set_aside; /* still, though it should not be */
+};
+
+struct sampling {
+    const struct timed_work *work;
+    double interval;
+};
+
+static PROCESS_STATE struct table caches;
+
+static struct cache *cache_of(const struct device *device)
 {
-    if (!config.cold || device->scratch[SCRATCH_FLUSH].bytes)
-        return NULL;
-    uint64_t bytes =
-        FLUSH_TIMES_L2 * (uint64_t)device_attribute(device, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE);
-    if (!bytes)
-        return "the size of L2 is not known";
-    const char *reason = pause_reserve(device, SCRATCH_FLUSH, bytes);
-    return reason ? reason
-                  : pause_error(cu.MemsetD8Async(device->scratch[SCRATCH_FLUSH].address, 0, bytes,
-                                                 device->stream));
+    return table_find(&caches, key_join(0, device->context_id));
 }
 
-static CUresult cache_flush(const struct device *device)
+void cache_enter(const struct device *device)
 {
-    struct scratch buffer = device->scratch[SCRATCH_FLUSH];
-    uint64_t processors = device_attribute(device, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
-    return device_launch(device, OWN_FLUSH, processors * FLUSH_BLOCKS_PER_PROCESSOR,
-                         &(struct flush_args){buffer.address, buffer.bytes});
+    struct cache *cache = cache_of(device);
+    if (cu.CtxGetLimit(&cache->set_aside, CU_LIMIT_PERSISTING_L2_CACHE_SIZE))
+        cache->set_aside = 0;
+    cache->is_set_aside =
+        cache->set_aside &&
+        (cu.CtxSetLimit(CU_LIMIT_PERSISTING_L2_CACHE_SIZE, 0) || cu.CtxResetPersistingL2Cache());
+}
+
+void cache_leave(const struct device *device)
+{
+    const struct cache *cache = cache_of(device);
+    if (cache->set_aside)
+        cu.CtxSetLimit(CU_LIMIT_PERSISTING_L2_CACHE_SIZE, cache->set_aside);
+}
+
+static void cache_calibrate(struct cache *cache, struct device *device,
+                            const struct timing_settings *timing)
+{
+    cache_enter(device);
+    cache->calibration = (struct trace_calibration){.persisting_bytes = cache->set_aside,
+                                                    .interval = timing->interval};
+    cache->fault = calibration_make(&cache->calibration, device);
+    cache->attempts = cache->fault ? cache->attempts + 1 : MOST_CALIBRATIONS;
+    cache_leave(device);
+}
+
+const char *cache_prepare(struct device *device, const struct timing_settings *timing)
+{
+    struct cache *cache = table_get(&caches, key_join(0, device->context_id), sizeof *cache);
+    if (!cache)
+        return PAUSE_TOO_LARGE;
+    if (cache->attempts < MOST_CALIBRATIONS)
+        cache_calibrate(cache, device, timing);
+    return cache->fault ? cache->fault
+                        : pause_reserve(device, SCRATCH_FLUSH, cache->calibration.flush_bytes);
+}
+
+const char *cache_cold_refusal(const struct device *device)
+{
+    const struct cache *cache = cache_of(device);
+    return cache->is_set_aside          ? "the L2 that the program set aside could not be cleared"
+           : cache->calibration.is_cold ? NULL
+                                        : "the probe did not find the cache cold after a flush";
+}
+
+CUresult cache_flush(const struct device *device)
+{
+    return calibration_flush(device, cache_of(device)->calibration.flush_bytes);
+}
+
+static CUresult graph_run(struct series *series, CUgraphExec graph)
+{
+    CUresult result = series_start(series);
+    if (!result)
+        result = cu.GraphLaunch(graph, series->device->stream);
+    CUresult stopped = series_stop(series);
+    return result ? result : stopped;
 }
 
 /* The undo leaves dirty lines, so a flush comes after it. For a hot sample, the run before has
- * touched just what the kernel reads. The event keeps a dependent launch from starting early and
- * counting its wait. */
-static CUresult sample_take(const struct undo *undo, const struct launch *launch,
-                            enum ticket_kind kind)
+ * touched just what the work reads. */
+static CUresult sample_queue(struct series *series, size_t run)
 {
-    const struct device *device = undo->device;
-    CUresult result = undo_rewind(undo);
-    if (!result && kind == TICKET_COLD)
-        result = cache_flush(device);
-    if (result || (result = cu.EventRecord(device->fence, device->stream)))
+    const struct timed_work *work = ((const struct sampling *)series->state)->work;
+    (void)run;
+    CUresult result = undo_rewind(work->stretch->undo);
+    if (!result && work->state == TRACE_COLD)
+        result = cache_flush(series->device);
+    if (result)
         return result;
-    activity_ticket(kind, launch->id, 0);
-    result = launch_submit(launch, device->stream);
-    activity_ticket(TICKET_NONE, 0, 0);
-    return result;
+    return work->graph ? graph_run(series, work->graph)
+                       : series_run(series, work->stretch->launches, work->stretch->count);
 }
 
-/* Looking for changed pages has just swept the cache, so hot needs an untimed run first. */
-CUresult cache_measure(const struct undo *undo, const struct launch *launch)
+static bool samples_suffice(struct series *series)
 {
-    CUresult result = config.hot ? sample_take(undo, launch, TICKET_OWN) : CUDA_SUCCESS;
-    for (int i = 0; config.hot && !result && i < CACHE_SAMPLES; i++)
-        result = sample_take(undo, launch, TICKET_HOT);
-    for (int i = 0; config.cold && !result && i < CACHE_SAMPLES; i++)
-        result = sample_take(undo, launch, TICKET_COLD);
-    return result;
+    return series_is_within(series, ((const struct sampling *)series->state)->interval);
+}
+
+/* Looking for changed pages has just swept the cache, and a graph's first launch uploads it. */
+static CUresult work_warm(const struct timed_work *work)
+{
+    CUstream stream = work->stretch->undo->device->stream;
+    CUresult result = undo_rewind(work->stretch->undo);
+    if (result)
+        return result;
+    return work->graph ? cu.GraphLaunch(work->graph, stream)
+                       : launches_submit(work->stretch->launches, work->stretch->count, stream);
+}
+
+/* Rounds after the first may take half of the pause, which leaves the rest for later launches. */
+const char *cache_time(struct series *series, const struct timed_work *work,
+                       const struct timing_settings *timing)
+{
+    struct device *device = work->stretch->undo->device;
+    struct sampling sampling = {work, timing->interval};
+    *series = (struct series){device,
+                              work->timer,
+                              timing->samples,
+                              work->stretch->deadline_ns - config.max_pause_ns / 2,
+                              .queue = sample_queue,
+                              .is_enough = samples_suffice,
+                              .state = &sampling};
+    const char *reason = work->state == TRACE_COLD ? cache_cold_refusal(device) : NULL;
+    if (!reason && (work->state == TRACE_HOT || work->graph))
+        reason = pause_error(series->result = work_warm(work));
+    if (!reason)
+        reason = series_take(series);
+    series->state = NULL;
+    double cost = work->timer == BY_EVENTS ? (double)cache_of(device)->calibration.timer_ns : 0;
+    for (size_t i = 0; i < series->count; i++)
+        series->times[i] = MAX(series->times[i] - cost, 0);
+    return reason;
 }

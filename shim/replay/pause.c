@@ -16,16 +16,35 @@ const char PAUSE_CAPTURING[] = "a stream was being captured";
 const char PAUSE_TOO_LONG[] = "it would pause the program for longer than KSHIM_MAX_PAUSE";
 const char PAUSE_TOO_LARGE[] = "it needs more memory than is free, or than KSHIM_MAX_MEMORY";
 
-static PROCESS_STATE CUresult fault;
+static PROCESS_STATE _Atomic CUresult fault;
 
-void pause_give_up(void)
+void pause_give_up(CUresult error)
 {
-    fault = CUDA_ERROR_LAUNCH_TIMEOUT;
+    fault = error;
 }
 
 CUresult pause_fault(void)
 {
     return fault;
+}
+
+/* Between two polls. False once the deadline has passed. */
+static bool poll_rest(uint64_t start_ns, uint64_t deadline_ns)
+{
+    uint64_t now = clock_ns();
+    if (now < deadline_ns && now - start_ns > SPIN_NS)
+        nanosleep(&(struct timespec){.tv_nsec = POLL_NS}, NULL);
+    return now < deadline_ns;
+}
+
+CUresult pause_await(const struct device *device, uint64_t patience_ns)
+{
+    CUresult result;
+    uint64_t start = clock_ns();
+    while ((result = cu.StreamQuery(device->stream)) == CUDA_ERROR_NOT_READY)
+        if (!poll_rest(start, start + patience_ns))
+            return CUDA_ERROR_LAUNCH_TIMEOUT;
+    return result;
 }
 
 /* Polls, because a synchronize would never return if a kernel waits for work that we hold up. */
@@ -39,13 +58,9 @@ static const char *program_stop(uint64_t deadline_ns)
         return PAUSE_BUSY;
     CUresult result;
     uint64_t start = clock_ns();
-    while ((result = streams_query()) == CUDA_ERROR_NOT_READY) {
-        uint64_t now = clock_ns();
-        if (now >= deadline_ns)
+    while ((result = streams_query()) == CUDA_ERROR_NOT_READY)
+        if (!poll_rest(start, deadline_ns))
             return PAUSE_BUSY;
-        if (now - start > SPIN_NS)
-            nanosleep(&(struct timespec){.tv_nsec = POLL_NS}, NULL);
-    }
     return pause_error(result);
 }
 

@@ -18,12 +18,13 @@ const char *pause_begin(struct device *device, uint64_t *deadline_ns);
 /* Whether the program is already still. It does not wait. */
 bool pause_is_free(void);
 
-/* A kernel of kshim's own giving has not ended, so the program's memory cannot be put back. From
- * now on pause_fault is an error, which all of the program's calls get, as after a watchdog's
- * reset.
- */
-void pause_give_up(void);
-CUresult pause_fault(void);
+/* Waits for kshim's stream, and gives CUDA_ERROR_LAUNCH_TIMEOUT if that takes too long. */
+CUresult pause_await(const struct device *device, uint64_t patience_ns);
+
+/* A kernel that kshim launched has faulted or will not end, so the program's memory cannot be put
+ * back. From now on all of the program's calls get this error, as they would after a fault. */
+void pause_give_up(CUresult error);
+CUresult pause_fault(void); /* needs no gate */
 
 /* Grows scratch memory within the user's limit. */
 const char *pause_reserve(struct device *device, enum scratch_use use, uint64_t bytes);

@@ -96,9 +96,6 @@ static const char *attributes_refusal(const CUlaunchConfig *config)
         if (id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_EVENT ||
             id == CU_LAUNCH_ATTRIBUTE_LAUNCH_COMPLETION_EVENT)
             return "it records one of the program's events";
-        if (id == CU_LAUNCH_ATTRIBUTE_ACCESS_POLICY_WINDOW &&
-            config->attrs[i].value.accessPolicyWindow.num_bytes)
-            return "it pins its data in L2";
     }
     return NULL;
 }

@@ -184,6 +184,12 @@ CUresult undo_note(const struct undo *undo)
     return pages_sum(undo, span_of(undo, PAGES_SAVED, PAGES_SAVED));
 }
 
+CUresult undo_note_more(const struct undo *undo)
+{
+    return pages_run(undo, OWN_PAGES_SUM, span_of(undo, PAGES_SAVED, PAGES_SAVED),
+                     (struct pages_args){.saved = PAGE_BEFORE, .changed_only = true});
+}
+
 CUresult undo_repeat(const struct undo *undo, const struct launch *launch)
 {
     CUresult result = undo_rewind(undo);
@@ -197,6 +203,15 @@ CUresult undo_find_changes(const struct undo *undo, struct changes_args *args)
     struct span span = span_of(undo, PAGES_SAVED, PAGES_SAVED);
     args->pages = span_address(undo, span);
     return device_launch(undo->device, OWN_CHANGES, span.end - span.first, args);
+}
+
+CUresult undo_read_changes(const struct undo *undo, struct changes_args *args)
+{
+    const struct device *device = undo->device;
+    CUresult result = cu.MemsetD8Async(args->out, 0, sizeof(struct changes), device->stream);
+    if (result || (result = undo_find_changes(undo, args)))
+        return result;
+    return device_copy(device, (uintptr_t)device->mailbox, args->out, sizeof(struct changes));
 }
 
 /* The saved pages are in order of address. */

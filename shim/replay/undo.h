@@ -46,11 +46,17 @@ CUresult undo_forward(const struct undo *undo); /* to the real result */
 /* As undo_mark, for work that can only have changed saved memory. */
 CUresult undo_note(const struct undo *undo);
 
+/* The same, but what was noted before stays so: a rewind then serves for either of two launches. */
+CUresult undo_note_more(const struct undo *undo);
+
 /* Rewinds, runs the launch, and notes what it changed. */
 CUresult undo_repeat(const struct undo *undo, const struct launch *launch);
 
 /* Adds what was last marked or noted to the struct changes at `args->out`. */
 CUresult undo_find_changes(const struct undo *undo, struct changes_args *args);
+
+/* The same, from zero, and brings them to the mailbox. */
+CUresult undo_read_changes(const struct undo *undo, struct changes_args *args);
 
 /* Whether every byte from `start` up to `end` is saved. It does not use the GPU. */
 bool undo_saves(const struct undo *undo, uint64_t start, uint64_t end);

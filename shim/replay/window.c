@@ -12,8 +12,9 @@
 
 struct replay {
     uint64_t deadline_ns;
-    size_t next;  /* the first launch not yet run again */
-    bool strayed; /* unsaved memory changed on the way, and may be changed back unseen */
+    size_t next;    /* the first launch not yet run again */
+    size_t settled; /* the first that has been neither measured nor skipped */
+    bool strayed;   /* unsaved memory changed on the way, and may be changed back unseen */
 };
 
 static PROCESS_STATE struct {
@@ -22,8 +23,7 @@ static PROCESS_STATE struct {
     CUstream stream;
     uint32_t thread;
     struct undo undo;
-    struct launch *launches;
-    size_t count;
+    struct launch_list all;
 } window;
 
 static const char *launches_refusal(struct device *device, CUstream stream,
@@ -37,9 +37,9 @@ static const char *launches_refusal(struct device *device, CUstream stream,
 
 static bool launches_reserve(size_t count)
 {
-    struct launch *launches = reallocarray(window.launches, count, sizeof *launches);
+    struct launch *launches = reallocarray(window.all.items, count, sizeof *launches);
     if (launches)
-        window.launches = launches;
+        window.all.items = launches;
     return launches;
 }
 
@@ -70,10 +70,16 @@ const char *window_open(const struct window_job *job, struct device *device, CUs
     return NULL;
 }
 
-bool window_fits(const struct device *device, CUstream stream, const struct launch *launch)
+bool window_is_for(const struct window_job *job)
 {
-    return window.job && window.undo.device == device && window.stream == stream &&
-           window.thread == gate_thread() && window.count < MAX_LAUNCHES &&
+    return window.job == job;
+}
+
+bool window_fits(const struct window_job *job, const struct device *device, CUstream stream,
+                 const struct launch *launch)
+{
+    return window.job == job && window.undo.device == device && window.stream == stream &&
+           window.thread == gate_thread() && window.all.count < MAX_LAUNCHES &&
            clock_ns() - window.opened_ns < config.max_pause_ns / 8 &&
            reach_is_saved(launch, window.serial);
 }
@@ -81,74 +87,136 @@ bool window_fits(const struct device *device, CUstream stream, const struct laun
 void window_add(struct launch *launch)
 {
     if (window.job && window.thread == gate_thread()) {
-        window.launches[window.count++] = *launch;
+        window.all.items[window.all.count++] = *launch;
         *launch = (struct launch){0};
     }
 }
 
-static void launches_skip(size_t first, size_t end, const char *reason)
+static void stretches_skip(const struct window_job *job, const struct launch_list *all,
+                           size_t first, const char *reason)
 {
-    for (size_t i = first; reason && i < end; i++)
-        if (window.launches[i].kind == TRACE_KERNEL)
-            window.job->skip(&window.launches[i], reason);
+    for (const struct stretch_job *const *each = job->stretch_jobs; *each; each++) {
+        struct stretch stretch = {.launches = &all->items[first],
+                                  .count = (*each)->length(all, first)};
+        if (stretch.count)
+            (*each)->skip(&stretch, reason);
+    }
+}
+
+void window_job_skip(const struct window_job *job, const struct launch_list *all, size_t first,
+                     const char *reason)
+{
+    for (size_t i = first; reason && i < all->count; i++) {
+        stretches_skip(job, all, i, reason);
+        if (job->skip && all->items[i].kind == TRACE_KERNEL)
+            job->skip(&all->items[i], reason);
+    }
+}
+
+static void launches_skip(size_t first, const char *reason)
+{
+    window_job_skip(window.job, &window.all, first, reason);
 }
 
 static void window_clear(void)
 {
-    for (size_t i = 0; i < window.count; i++)
-        launch_free(&window.launches[i]);
+    for (size_t i = 0; i < window.all.count; i++)
+        launch_free(&window.all.items[i]);
     undo_close(&window.undo);
-    window.count = 0;
+    window.all.count = 0;
     window.job = NULL;
 }
 
 void window_abandon(const char *reason)
 {
-    launches_skip(0, window.count, reason);
+    if (window.job)
+        launches_skip(0, reason);
     window_clear();
 }
 
-static CUresult launch_replay(struct replay *replay, size_t index)
+static CUresult launch_run(const struct launch *launch, uint64_t *ran_ns)
 {
-    const struct launch *launch = &window.launches[index];
     CUstream stream = window.undo.device->stream;
     CUresult result = cu.StreamSynchronize(stream);
+    uint64_t start = clock_ns();
+    if (!result && !(result = launch_submit(launch, stream)))
+        result = cu.StreamSynchronize(stream);
+    *ran_ns += clock_ns() - start;
+    return result;
+}
+
+/* If one of them strays, there is no way back, and the replay goes on from after that one. */
+static CUresult stretch_run(struct replay *replay, struct stretch *stretch)
+{
+    CUresult result = CUDA_SUCCESS;
+    size_t count = 0;
+    while (!result && !replay->strayed && count < stretch->count) {
+        const struct launch *launch = &stretch->launches[count++];
+        if (!(result = launch_run(launch, &stretch->ran_ns)))
+            result = undo_find_strays(&window.undo, launch, &replay->strayed);
+    }
+    if (replay->strayed)
+        replay->next += count;
+    return result ? result : undo_note(&window.undo);
+}
+
+static CUresult stretches_measure(struct replay *replay)
+{
+    CUresult result = CUDA_SUCCESS;
+    for (const struct stretch_job *const *each = window.job->stretch_jobs; !result && *each;
+         each++) {
+        struct stretch stretch = {&window.undo, &window.all.items[replay->next],
+                                  (*each)->length(&window.all, replay->next), 0,
+                                  replay->deadline_ns};
+        if (!stretch.count)
+            continue;
+        if ((result = stretch_run(replay, &stretch)) || replay->strayed)
+            break;
+        if (!(result = (*each)->measure(&stretch)) && !(result = undo_note(&window.undo)))
+            result = undo_rewind(&window.undo);
+    }
+    return result;
+}
+
+static CUresult launch_replay(struct replay *replay)
+{
+    const struct launch *launch = &window.all.items[replay->next];
+    struct stretch kernel = {&window.undo, launch, 1, 0, replay->deadline_ns};
+    CUresult result = cu.StreamSynchronize(window.undo.device->stream);
     if (!result && launch->kind == TRACE_KERNEL && window.job->before)
         window.job->before(window.undo.device, launch);
-    uint64_t start = clock_ns();
-    if (result || (result = launch_submit(launch, stream)) ||
-        (result = cu.StreamSynchronize(stream)))
+    if (result || (result = launch_run(launch, &kernel.ran_ns)))
         return result;
-    uint64_t ran = clock_ns() - start;
-    bool strayed;
     replay->next++;
-    if ((result = undo_mark(&window.undo, launch, &strayed)))
+    if ((result = undo_mark(&window.undo, launch, &replay->strayed)) || replay->strayed)
         return result;
-    replay->strayed |= strayed;
 
-    if (replay->strayed)
-        launches_skip(index, index + 1, UNDO_UNSAVED);
-    else if (clock_ns() + ran * window.job->runs() > replay->deadline_ns)
-        launches_skip(index, index + 1, PAUSE_TOO_LONG);
-    else if (launch->kind == TRACE_KERNEL)
-        result = window.job->measure(&window.undo, launch);
+    replay->settled++;
+    bool is_wanted = launch->kind == TRACE_KERNEL && window.job->measure;
+    if (is_wanted && clock_ns() + kernel.ran_ns * window.job->runs() > replay->deadline_ns)
+        window.job->skip(launch, PAUSE_TOO_LONG);
+    else if (is_wanted)
+        result = window.job->measure(&kernel);
     return result ? result : undo_advance(&window.undo);
 }
 
 static const char *launches_replay(struct replay *replay)
 {
+    size_t count = window.all.count;
     CUresult result = undo_rewind(&window.undo);
-    while (!result && replay->next < window.count && clock_ns() < replay->deadline_ns)
-        result = launch_replay(replay, replay->next);
-    const char *reason = result                        ? driver_error(result)
-                         : replay->next < window.count ? PAUSE_TOO_LONG
-                                                       : NULL;
-    launches_skip(replay->next, window.count, reason);
+    while (!result && !replay->strayed && replay->next < count && clock_ns() < replay->deadline_ns)
+        if (!(result = stretches_measure(replay)) && !replay->strayed)
+            result = launch_replay(replay);
+    const char *reason = result                    ? driver_error(result)
+                         : replay->strayed         ? UNDO_UNSAVED
+                         : replay->settled < count ? PAUSE_TOO_LONG
+                                                   : NULL;
+    launches_skip(replay->settled, reason);
 
     /* The window as a whole left unsaved memory as it found it, so only its end can do so again. */
-    while (replay->strayed && replay->next < window.count)
-        launch_submit(&window.launches[replay->next++], window.undo.device->stream);
-    return reason ? reason : replay->strayed ? UNDO_UNSAVED : NULL;
+    while (replay->strayed && replay->next < count)
+        launch_submit(&window.all.items[replay->next++], window.undo.device->stream);
+    return reason;
 }
 
 static void result_restore(bool replayed_whole)
@@ -169,12 +237,16 @@ static const char *window_replay(void)
     if (!reason && now + reserve > deadline)
         reason = PAUSE_TOO_LONG;
     if (reason || (reason = undo_keep_result(&window.undo))) {
-        launches_skip(0, window.count, reason);
+        launches_skip(0, reason);
         return reason;
     }
     struct replay replay = {.deadline_ns = deadline - reserve};
+    window.job->begin(window.undo.device, &window.all);
     reason = launches_replay(&replay);
+    if (pause_fault())
+        return reason;
     result_restore(!reason);
+    window.job->end(window.undo.device);
     return reason;
 }
 
@@ -185,7 +257,7 @@ const char *window_close(void)
     CUcontext popped;
     const char *reason = pause_error(cu.CtxPushCurrent(window.undo.device->context));
     if (reason) {
-        launches_skip(0, window.count, reason);
+        launches_skip(0, reason);
     } else {
         reason = window_replay();
         cu.CtxPopCurrent(&popped);

@@ -11,11 +11,14 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #define TICKETS (1u << 19)
 #define EXPECTATIONS (1u << 21)
 #define BUFFER_BYTES (1u << 20)
 #define MAX_BUFFERS 256
+#define WATCHES 1024
+#define DELIVERY_NS 5000000
 
 /* Later versions of these records only add fields at the end. */
 #if CUPTI_API_VERSION >= 130000
@@ -44,10 +47,17 @@ struct span {
     uint32_t correlation;
 };
 
+struct watch {
+    _Atomic uint64_t number; /* plus one, once it has its times */
+    uint64_t start, end;
+};
+
 static PROCESS_STATE struct {
     atomic_bool running;
     struct ticket *tickets; /* by correlation id */
     struct expected_node *expected;
+    struct watch *watches;
+    uint64_t watch_count;
     atomic_uint buffers;
     pthread_mutex_t flushing;
     atomic_bool has_graphs;
@@ -64,6 +74,41 @@ bool activity_running(void)
 void activity_ticket(enum ticket_kind kind, uint64_t launch, uint32_t nodes)
 {
     next_ticket = (struct ticket){.launch = launch, .kind = kind, .nodes = nodes};
+}
+
+void activity_watch(void)
+{
+    activity_ticket(TICKET_WATCH, activity.watch_count++, 0);
+}
+
+uint64_t activity_watches(void)
+{
+    return activity.watch_count;
+}
+
+static void watch_take(uint64_t number, struct span span)
+{
+    struct watch *watch = &activity.watches[number % WATCHES];
+    if (!span.start || span.end < span.start)
+        return;
+    watch->start = span.start;
+    watch->end = span.end;
+    watch->number = number + 1;
+}
+
+/* CUPTI's own thread may still be delivering a buffer that was full. */
+uint64_t activity_busy_ns(uint64_t first, uint64_t end)
+{
+    uint64_t busy = 0, reached = 0, deadline = clock_ns() + DELIVERY_NS;
+    for (uint64_t number = first; number < end; number++) {
+        const struct watch *watch = &activity.watches[number % WATCHES];
+        while (watch->number != number + 1)
+            if (clock_ns() > deadline)
+                return 0;
+        busy += MAX(watch->end, reached) - MAX(watch->start, reached);
+        reached = MAX(watch->end, reached);
+    }
+    return busy;
 }
 
 /* Odd for a kernel, 2 for a copy, 4 for a memset, 0 for no work. */
@@ -141,17 +186,15 @@ static void span_take(struct span span)
         }
         ticket = (struct ticket){0};
     }
-    if (ticket.kind == TICKET_OWN)
+    if (ticket.kind == TICKET_WATCH)
+        watch_take(ticket.launch, span);
+    if (ticket.kind == TICKET_WATCH || ticket.kind == TICKET_OWN)
         return;
 
-    bool is_sample = ticket.kind == TICKET_COLD || ticket.kind == TICKET_HOT;
     uint64_t launch = ticket.kind == TICKET_GRAPH ? node_launch(ticket, &span) : ticket.launch;
-    activity.reported += !is_sample && span.kind == TRACE_KERNEL;
+    activity.reported += span.kind == TRACE_KERNEL;
     if (!span.start || span.end < span.start)
         activity.dropped++;
-    else if (is_sample)
-        RECORD(TRACE_SAMPLE, sample, .launch = launch, .duration_ns = span.end - span.start,
-               .state = ticket.kind == TICKET_COLD ? TRACE_COLD : TRACE_HOT);
     else
         RECORD(TRACE_TIME, time, .launch = launch, .start_ns = span.start, .end_ns = span.end,
                .kind = launch ? 0 : span.kind, .name = launch ? 0 : recorder_string(span.name));
@@ -215,7 +258,7 @@ static CUptiResult callbacks_enable(CUpti_SubscriberHandle subscriber)
             if (strncmp(name, families[i], strlen(families[i])) == 0)
                 result = cupti.EnableCallback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
     }
-    if (!result && (config_examines() || config.blame))
+    if (!result && config_has_rules())
         result = cupti.EnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE,
                                       CUPTI_CBID_RESOURCE_MODULE_LOADED);
     return result;
@@ -246,8 +289,10 @@ void activity_start(void)
 {
     activity.tickets = calloc(TICKETS, sizeof *activity.tickets);
     activity.expected = calloc(EXPECTATIONS, sizeof *activity.expected);
-    CUptiResult result =
-        activity.tickets && activity.expected ? activity_attach() : CUPTI_ERROR_OUT_OF_MEMORY;
+    activity.watches = calloc(WATCHES, sizeof *activity.watches);
+    CUptiResult result = activity.tickets && activity.expected && activity.watches
+                             ? activity_attach()
+                             : CUPTI_ERROR_OUT_OF_MEMORY;
     if (result)
         recorder_note("cannot attach CUPTI (%s): launches are counted but not timed",
                       profiler_error(result));
@@ -265,6 +310,13 @@ void activity_see_graph(void)
     activity.has_graphs = true;
     if (activity.running)
         cupti.ActivityDisable(CUPTI_ACTIVITY_KIND_MEMCPY2);
+    pthread_mutex_unlock(&activity.flushing);
+}
+
+void activity_deliver(void)
+{
+    pthread_mutex_lock(&activity.flushing);
+    cupti.ActivityFlushAll(0);
     pthread_mutex_unlock(&activity.flushing);
 }
 

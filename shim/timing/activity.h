@@ -11,8 +11,7 @@ enum ticket_kind {
     TICKET_OWN,
     TICKET_LAUNCH,
     TICKET_GRAPH,
-    TICKET_COLD,
-    TICKET_HOT,
+    TICKET_WATCH,
 };
 
 /* Attaches for the rest of the process, or leaves a note that says why not. */
@@ -22,6 +21,17 @@ bool activity_running(void);
 /* What the calling thread's next driver calls are for. A graph's `nodes` have the launch ids from
  * `launch` on. */
 void activity_ticket(enum ticket_kind kind, uint64_t launch, uint32_t nodes);
+
+/* Has the calling thread's next driver call timed for kshim, and not for the trace. Such watches
+ * are numbered in order, and activity_watches is the next number. Both need the gate. */
+void activity_watch(void);
+uint64_t activity_watches(void);
+
+/* Takes in the records of all work that has ended. */
+void activity_deliver(void);
+
+/* For how long any of these recent watches' work ran. 0 if one of them has no time. */
+uint64_t activity_busy_ns(uint64_t first, uint64_t end);
 
 /* What a graph that is about to be launched runs, to check CUPTI's records against. */
 void activity_expect(const struct graph *graph, uint64_t first_launch);

@@ -2,6 +2,7 @@
 #include "tests/standin/internal.h"
 
 #include "kernels/flush.h"
+#include "kernels/gauges.h"
 #include "kernels/on_host.h"
 #include "kernels/ops/host.h"
 
@@ -27,7 +28,8 @@ static bool pages_sum(const struct standin_launch *launch)
     struct page *pages = memory_at(args->pages, launch->grid[0] * sizeof *pages);
     for (unsigned i = 0; pages && i < launch->grid[0]; i++) {
         const void *live = memory_at(pages[i].address[PAGE_LIVE], pages[i].bytes);
-        if (live)
+        bool stays = args->changed_only && pages[i].sum[PAGE_LIVE] != pages[i].sum[args->saved];
+        if (live && !stays)
             pages[i].sum[PAGE_LIVE] = checksum(live, pages[i].bytes);
     }
     return true;
@@ -61,8 +63,36 @@ static bool flush(const struct standin_launch *launch)
 {
     const struct flush_args *args = (const void *)launch->params;
     uint64_t times = hardware.behaviour.flushes_needed ? hardware.behaviour.flushes_needed : 2;
-    hardware.is_cold = memory_at(args->address, args->bytes) && !hardware.has_persisting_lines &&
-                       args->bytes >= times * STANDIN_L2_BYTES;
+    hardware.is_cold = args->bytes && memory_at(args->address, args->bytes) &&
+                       !hardware.has_persisting_lines && args->bytes >= times * STANDIN_L2_BYTES;
+    return true;
+}
+
+static bool hold(const struct standin_launch *launch)
+{
+    const struct hold_args *args = (const void *)launch->params;
+    const uint32_t *release = args->release ? memory_at(args->release, sizeof *release) : NULL;
+    struct hold_result *result = memory_at(args->out, sizeof *result);
+    unsigned *changes = &hardware.behaviour.clock_changes;
+    if (result)
+        *result = (struct hold_result){20000 + (*changes ? 5000 * (*changes)-- : 0), 10000, 1,
+                                       release && !*release};
+    return true;
+}
+
+static bool latency(const struct standin_launch *launch)
+{
+    const struct latency_args *args = (const void *)launch->params;
+    uint64_t *ns = memory_at(args->out, sizeof *ns);
+    if (ns && memory_at(args->address, LATENCY_BYTES))
+        *ns = LATENCY_LINES * (hardware.is_cold || args->discard ? 400UL : 200UL);
+    hardware.is_cold = false;
+    return true;
+}
+
+static bool peak(const struct standin_launch *launch)
+{
+    (void)launch;
     return true;
 }
 
@@ -134,6 +164,9 @@ static const struct standin_kernel own_kernels[] = {
     {"kshim_pages_sum", pages_sum, {sizeof(struct pages_args)}},
     {"kshim_pages_copy", pages_copy, {sizeof(struct pages_args)}},
     {"kshim_flush", flush, {sizeof(struct flush_args)}},
+    {"kshim_hold", hold, {sizeof(struct hold_args)}},
+    {"kshim_latency", latency, {sizeof(struct latency_args)}},
+    {"kshim_peak", peak, {sizeof(struct peak_args)}},
     {"kshim_compare", compare, {sizeof(struct compare_args)}},
     {"kshim_changes", changes, {sizeof(struct changes_args)}},
     {"kshim_marks_fill", marks_fill, {sizeof(struct marks_args)}},
