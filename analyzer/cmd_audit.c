@@ -1,15 +1,91 @@
+#include "analyzer/cmd_audit.h"
+
+#include "analyzer/audit/audit.h"
+#include "analyzer/cmd_report.h"
 #include "analyzer/command.h"
+
+#include <getopt.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 
 static void audit_print_help(void)
 {
-    command_say("`kshim audit` is not written yet");
+    puts("Usage: kshim audit TRACE... [options]\n\n"
+         "Finds a benchmark's timed regions, and looks in them for cheats and for weak method.\n"
+         "The traces must be from `kshim run --audit`. This detects; it is no sandbox.\n\n"
+         "Options:\n"
+         "  --fail-on inconclusive  fail if it cannot tell\n"
+         "  --all                   leave out no contender or finding\n"
+         "  --json                  print JSON instead of text\n\n"
+         "Examples:\n"
+         "  kshim run --audit -o bench.kst -- python3 bench.py\n"
+         "  kshim audit bench.kst --json | jq '.findings[] | select(.severity == \"cheat\")'\n\n"
+         "Exits with 1 for a cheat, with 0 for weak method or if it cannot tell, and with 2 for\n"
+         "bad usage, a trace it cannot read, or one that was not recorded for an audit.");
+}
+
+int audit_print(const string_list *paths, const struct audit_options *options)
+{
+    struct audit audit = {0};
+    VECTOR_EACH (path, *paths)
+        audit_add(&audit, *path);
+    audit_finish(&audit);
+    if (audit.traces && options->json)
+        audit_print_json(&audit);
+    else if (audit.traces)
+        audit_print_text(&audit, options->all);
+    bool is_whole = report_flush() && !audit.problems.count;
+    VECTOR_EACH (problem, audit.problems)
+        command_say("%s", *problem);
+    bool fails =
+        audit_verdict(&audit) >= (options->strict ? SEVERITY_INCONCLUSIVE : SEVERITY_CHEAT);
+    audit_free(&audit);
+    return !is_whole ? EXIT_BAD_INPUT : fails ? EXIT_GATE_FAILED : 0;
+}
+
+static bool audit_take_option(struct audit_options *options, int option, char **argv)
+{
+    switch (option) {
+    case 'j':
+        options->json = true;
+        return true;
+    case 'A':
+        options->all = true;
+        return true;
+    case 'i':
+        options->strict = strcmp(optarg, "inconclusive") == 0;
+        if (!options->strict)
+            command_say("--fail-on %s: expected inconclusive", optarg);
+        return options->strict;
+    default:
+        command_explain_option(option, argv);
+        return false;
+    }
 }
 
 static int audit_run(int argc, char **argv)
 {
-    (void)argc, (void)argv;
-    audit_print_help();
-    return EXIT_BAD_INPUT;
+    static const struct option known[] = {{"fail-on", required_argument, NULL, 'i'},
+                                          {"all", no_argument, NULL, 'A'},
+                                          {"json", no_argument, NULL, 'j'},
+                                          {"help", no_argument, NULL, 'h'},
+                                          {0}};
+    struct audit_options options = {0};
+    for (int option; (option = getopt_long(argc, argv, ":h", known, NULL)) != -1;) {
+        if (option == 'h') {
+            audit_print_help();
+            return 0;
+        }
+        if (!audit_take_option(&options, option, argv))
+            return EXIT_BAD_INPUT;
+    }
+    if (optind == argc) {
+        command_say("no trace given; see `kshim audit --help`");
+        return EXIT_BAD_INPUT;
+    }
+    string_list paths = {(const char **)argv + optind, (size_t)(argc - optind), 0};
+    return audit_print(&paths, &options);
 }
 
 const struct command audit_command = {"audit", "find what makes a benchmark's times untrue",
