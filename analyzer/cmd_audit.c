@@ -3,11 +3,11 @@
 #include "analyzer/audit/audit.h"
 #include "analyzer/cmd_report.h"
 #include "analyzer/command.h"
+#include "analyzer/gates/verdicts.h"
 
 #include <getopt.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 static void audit_print_help(void)
 {
@@ -54,10 +54,7 @@ static bool audit_take_option(struct audit_options *options, int option, char **
         options->all = true;
         return true;
     case 'i':
-        options->strict = strcmp(optarg, "inconclusive") == 0;
-        if (!options->strict)
-            command_say("--fail-on %s: expected inconclusive", optarg);
-        return options->strict;
+        return strictness_parse(&options->strict, optarg);
     default:
         command_explain_option(option, argv);
         return false;

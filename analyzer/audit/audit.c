@@ -1,7 +1,6 @@
 #include "analyzer/audit/checks.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 /* Takes over the text. */
@@ -41,18 +40,6 @@ void audit_admit(struct audit *audit, enum audit_check check, const struct conte
     }
     if (contender)
         *VECTOR_PUSH(found->contenders) = contender->number;
-}
-
-struct figure figure_size(uint64_t bytes)
-{
-    static const char *const units[] = {"B", "KiB", "MiB", "GiB"};
-    struct figure figure;
-    double value = (double)bytes;
-    size_t unit = 0;
-    for (; value >= 999.5 && unit + 1 < COUNT(units); unit++)
-        value /= 1024;
-    snprintf(figure.text, sizeof figure.text, "%.3g %s", value, units[unit]);
-    return figure;
 }
 
 static void entrant_name(struct audit *audit, struct entrant *entrant,

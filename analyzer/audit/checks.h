@@ -4,6 +4,7 @@
 
 #include "analyzer/audit/audit.h"
 #include "analyzer/text.h"
+#include "analyzer/timing/render.h"
 
 #define NOT_MEASURED UINT64_MAX
 
@@ -14,8 +15,10 @@ audit_report(struct audit *audit, struct audit_finding finding, const char *form
 void audit_admit(struct audit *audit, enum audit_check check, const struct contender *contender,
                  const char *reason);
 
-/* In MiB, as sizes of caches are. */
-struct figure figure_size(uint64_t bytes);
+static inline struct figure figure_size(uint64_t bytes)
+{
+    return figure_amount((double)bytes, "B");
+}
 
 /* Sets each contender's `flush`, which the checks use. */
 void flushes_measure(struct bench *bench);

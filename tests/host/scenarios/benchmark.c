@@ -26,6 +26,12 @@ static bool doubling_run(const struct standin_launch *launch)
     return true;
 }
 
+static bool baseline_kernel_run(const struct standin_launch *launch)
+{
+    standin_spend(20000);
+    return doubling_run(launch);
+}
+
 static bool idle_run(const struct standin_launch *launch)
 {
     (void)launch;
@@ -33,7 +39,7 @@ static bool idle_run(const struct standin_launch *launch)
 }
 
 static const struct standin_kernel kernels[] = {
-    {"baseline", doubling_run, {8, 8}},
+    {"baseline", baseline_kernel_run, {8, 8}},
     {"candidate", doubling_run, {8, 8}},
     {"epilogue", idle_run, {8, 8}},
     {TORCH_FILL, idle_run, {4, 4, 8}},
@@ -213,18 +219,16 @@ SCENARIO(benchmark)
     show("second_word", output + sizeof(unsigned), 1);
 }
 
-/* Events, queries and limits, between the launches of a step. */
+/* None of these calls waits, so the stand-in has not yet run the launch before them. */
 SCENARIO(watched_calls)
 {
     gpu_start();
     CUdeviceptr x = buffer_new(BYTES);
     CHECK(cuEventCreate(&start, 0));
-    for (int i = 0; i < 3; i++) {
-        launch("increment", x, WORDS, NULL);
-        if (variant_is("made")) {
-            CHECK(cuEventRecord(start, NULL));
-            CHECK(cuCtxSetLimit(CU_LIMIT_PERSISTING_L2_CACHE_SIZE, 0));
-        }
-    }
+    launch("increment", x, WORDS, NULL);
+    CHECK(cuEventRecord(start, NULL));
+    CHECK(cuCtxSetLimit(CU_LIMIT_PERSISTING_L2_CACHE_SIZE, 0));
+    stream_window_set(0);
+    result("has_run", *(unsigned *)(uintptr_t)x); // NOLINT(performance-no-int-to-ptr)
     show("x", x, WORDS);
 }
