@@ -1,4 +1,5 @@
 #include "analyzer/child.h"
+#include "analyzer/cmd_ab.h"
 #include "analyzer/cmd_blame.h"
 #include "analyzer/cmd_report.h"
 #include "analyzer/command.h"
@@ -12,6 +13,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 /* getopt_long gives this plus the setting's position in the table. */
@@ -47,7 +49,8 @@ static void run_print_help(void)
          "  kshim run --shadow --at decode:100 --weights models/llama -- python3 generate.py\n\n"
          "Signals are passed on to CMD, and kshim exits as CMD did. If that was with 0, and\n"
          "--shadow or gates were asked for, it exits as `kshim check` would. It exits with 2\n"
-         "if a what-if touched nothing.");
+         "if a what-if touched nothing. If the config has `candidates`, their verdicts follow the\n"
+         "report, and it exits as `kshim ab` would, unless its status is already higher.");
 }
 
 static option_list options_make(void)
@@ -152,12 +155,13 @@ static int traces_report(const string_list *traces, const char *program, const s
     summary_load(&summary, traces, options.by, &options.at, options.source);
     report_show(&summary, traces, &options);
     blames_print(&summary);
+    int ab_status = ab_print_after_report(&summary.candidate_traces);
     if (gated || summary.asked_shadow)
         status = summary.problems.count ? EXIT_BAD_INPUT : gates_apply(gates, &summary);
     if (!what_ifs_all_applied(&summary.what_ifs))
         status = EXIT_BAD_INPUT;
     summary_free(&summary);
-    return status;
+    return MAX(status, ab_status);
 }
 
 static int command_trace(char **command, const struct settings *settings, const struct gates *gates)

@@ -196,6 +196,9 @@ static void recording_add(struct recording *recording, const struct trace_record
     case TRACE_WHAT_IF:
         recording_add_what_if(recording, &record->what_if);
         break;
+    case TRACE_CANDIDATE:
+        recording->has_candidates = true;
+        break;
     case TRACE_END:
         recording->dropped += record->end.dropped;
         break;

@@ -124,7 +124,7 @@ struct recording {
     struct trace_reader *reader; /* holds the strings and stacks */
     struct trace_process process;
     struct trace_totals totals;
-    bool has_process, has_totals;
+    bool has_process, has_totals, has_candidates;
     uint64_t records, kernels, copies, memsets, allocations, unhooked_kernels;
     uint64_t dropped; /* by the writer, or here for an impossible time */
 
@@ -137,7 +137,7 @@ struct recording {
     VECTOR(struct due) due;
     interval_list intervals, unhooked;
     VECTOR(struct replay) replays;
-    VECTOR(struct trace_sample) samples; /* less those that were discarded */
+    VECTOR(struct trace_sample) samples;
     struct timing_records timing;
     VECTOR(struct trace_check) checks;
     VECTOR(struct trace_rerun) reruns;

@@ -176,6 +176,8 @@ static void summary_add_recording(struct summary *summary, struct recording *rec
     what_ifs_add(&summary->what_ifs, recording);
     if (recording->process.blame || recording->blames.count)
         *VECTOR_PUSH(summary->blame_traces) = index_intern(&summary->strings, path);
+    if (recording->has_candidates)
+        *VECTOR_PUSH(summary->candidate_traces) = index_intern(&summary->strings, path);
     summary_add_gaps(summary, recording);
     summary_add_rows(summary, recording);
     timing_add(summary, recording);
@@ -260,6 +262,7 @@ void summary_free(struct summary *summary)
     timing_free(&summary->timing);
     what_ifs_free(&summary->what_ifs);
     free(summary->blame_traces.items);
+    free(summary->candidate_traces.items);
     free(summary->notes.items);
     free(summary->problems.items);
     index_free(&summary->strings);

@@ -57,7 +57,8 @@ struct summary {
     VECTOR(struct skipped) skipped;
     struct timing timing;
     struct what_ifs what_ifs;
-    string_list blame_traces; /* the paths of those for which blame was asked */
+    string_list blame_traces;     /* the paths of those for which blame was asked */
+    string_list candidate_traces; /* and of those that have candidates */
     string_list notes;
     string_list problems; /* one line for each trace that was damaged or refused */
     struct index strings, group_index, skipped_index, note_index;

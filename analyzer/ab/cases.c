@@ -57,17 +57,17 @@ static void case_set_outcome(struct ab_case *each)
 static enum ab_fit case_fit(struct ab_case *each)
 {
     double run_ns = each->shape->run_ns, off_ns[CACHE_STATES];
-    const double *trial_ns = each->shape->trial_ns;
+    const struct ab_timing *timings = each->timings;
+    if (isnan(run_ns))
+        return AB_FIT_UNKNOWN;
     for (size_t state = 0; state < CACHE_STATES; state++) {
-        bool timed = ab_timing_suffices(&each->timings[state]);
-        off_ns[state] = timed ? fabs(trial_ns[state] - run_ns) : INFINITY;
-        if (isnan(off_ns[state]))
-            return AB_FIT_UNKNOWN;
+        bool timed = ab_timing_suffices(&timings[state]);
+        off_ns[state] = timed ? fabs(timings[state].own_ns - run_ns) : INFINITY;
     }
     uint32_t nearer = off_ns[TRACE_HOT] < off_ns[TRACE_COLD] ? TRACE_HOT : TRACE_COLD;
     if (off_ns[nearer] > fmax(FIT_SHARE * run_ns, FIT_NS))
         return AB_FIT_NEITHER;
-    double apart_ns = fabs(trial_ns[TRACE_COLD] - trial_ns[TRACE_HOT]);
+    double apart_ns = fabs(timings[TRACE_COLD].own_ns - timings[TRACE_HOT].own_ns);
     if (isfinite(off_ns[!nearer]) && apart_ns <= fmax(ALIKE_SHARE * run_ns, ALIKE_NS))
         return AB_FIT_BOTH;
     each->state = each->other_state = nearer;
@@ -89,7 +89,7 @@ static void case_choose_state(struct ab_case *each)
     }
 }
 
-/* The events may be a tick short. */
+/* A time may be a tick short. */
 static void case_check_limit(struct ab_case *each, const struct ab_run *run)
 {
     const struct trace_work *work = ab_run_work(run, each->trial);

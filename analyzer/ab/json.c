@@ -48,7 +48,6 @@ static json_t *timing_json(const struct ab_case *each, uint32_t state)
     put_ns(object, "difference_ns", timing->difference.value);
     put_ns(object, "low_ns", timing->difference.low);
     put_ns(object, "high_ns", timing->difference.high);
-    put_ns(object, "kernel_ns", each->shape->trial_ns[state]);
     return object;
 }
 

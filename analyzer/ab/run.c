@@ -32,8 +32,7 @@ static uint32_t run_add_shape(struct ab_run *run, uint32_t id)
 {
     uint32_t number = index_add(&run->shape_index, &id, sizeof id);
     if (number == run->shapes.count)
-        *VECTOR_PUSH(run->shapes) =
-            (struct ab_shape){.run_ns = NAN, .run_steps = AB_STEPS_NONE, .trial_ns = {NAN, NAN}};
+        *VECTOR_PUSH(run->shapes) = (struct ab_shape){.run_ns = NAN, .run_steps = AB_STEPS_NONE};
     return number;
 }
 
@@ -71,6 +70,7 @@ static void loading_add_trial(struct loading *loading, const struct trace_trial 
         *VECTOR_PUSH(run->trials) = trial;
     else
         run->trials.items[number] = trial;
+    ab_workload_add_tried(&loading->workload, trial.shape, record);
 }
 
 static void loading_add_launch(struct loading *loading, const struct trace_launch *launch)
@@ -78,16 +78,8 @@ static void loading_add_launch(struct loading *loading, const struct trace_launc
     if (!launch->shape || launch->kind != TRACE_KERNEL)
         return;
     uint32_t shape = run_add_shape(loading->run, launch->shape);
-    *VECTOR_PUSH(loading->workload.launches) =
-        (struct ab_launch){launch->id, launch->step, launch->call, shape, launch->graph != 0};
-}
-
-static void loading_add_sample(struct loading *loading, struct trace_sample sample)
-{
-    if (sample.state != TRACE_COLD_IN_TRIAL && sample.state != TRACE_HOT_IN_TRIAL)
-        return;
-    sample.state = sample.state == TRACE_COLD_IN_TRIAL ? TRACE_COLD : TRACE_HOT;
-    *VECTOR_PUSH(loading->workload.samples) = sample;
+    *VECTOR_PUSH(loading->workload.launches) = (struct ab_launch){
+        launch->id, launch->step, launch->call, shape, .in_graph = launch->graph != 0};
 }
 
 static void loading_add_calibration(struct loading *loading, const struct trace_calibration *record)
@@ -113,12 +105,6 @@ static void loading_see(void *state, const struct trace_record *record)
     switch (record->tag) {
     case TRACE_LAUNCH:
         loading_add_launch(loading, &record->launch);
-        break;
-    case TRACE_SAMPLE:
-        loading_add_sample(loading, record->sample);
-        break;
-    case TRACE_DISCARD:
-        *VECTOR_PUSH(loading->workload.discards) = record->discard;
         break;
     case TRACE_CALIBRATION:
         loading_add_calibration(loading, &record->calibration);
@@ -168,14 +154,8 @@ static void run_name_all(struct ab_run *run)
 
 static void run_link_trials(struct ab_run *run)
 {
-    VECTOR_EACH (trial, run->trials) {
-        struct ab_shape *shape = &run->shapes.items[trial->shape];
-        shape->offered = true;
-        if (!shape->last_launch) {
-            shape->first_launch = trial->record.first_launch;
-            shape->last_launch = trial->record.last_launch;
-        }
-    }
+    VECTOR_EACH (trial, run->trials)
+        run->shapes.items[trial->shape].offered = true;
     VECTOR_EACH (trial, run->trials)
         run->shapes.items[trial->shape].offered &= !ab_trial_ended_run(trial);
 }

@@ -24,12 +24,10 @@ struct ab_entry {
 struct ab_shape {
     const struct kernel *function;
     const char *sizes;
-    uint64_t count;                     /* of its occurrences in the whole trace */
-    double run_ns;                      /* their median */
-    enum ab_steps run_steps;            /* that this is from */
-    double trial_ns[CACHE_STATES];      /* the same kernels, on the same scale, in its trials */
-    uint64_t first_launch, last_launch; /* of the occurrence that was tried; 0 for none */
-    bool offered;                       /* all candidates that are for it have had their turn */
+    uint64_t count;          /* of its occurrences in the whole trace */
+    double run_ns;           /* their median */
+    enum ab_steps run_steps; /* that this is from */
+    bool offered;            /* all candidates that are for it have had their turn */
 };
 
 /* Here and below, `entry`, `shape` and `group` are positions in the run's vectors. */

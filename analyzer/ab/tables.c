@@ -169,7 +169,7 @@ static void states_print(const struct ab_result *result)
     static const char *const causes[AB_FITS] = {
         [AB_FIT_BOTH] = "fits cold and hot alike",
         [AB_FIT_NEITHER] = "fits no state that was timed",
-        [AB_FIT_UNKNOWN] = "is not known, or not for every state",
+        [AB_FIT_UNKNOWN] = "is not known",
     };
     size_t counts[AB_FITS][2] = {0}; /* and by whether both states were timed */
     VECTOR_EACH (each, result->cases)

@@ -6,12 +6,10 @@
 struct census {
     struct ab_run *run;
     const struct recording *recording;
-    const struct ab_workload *workload;
+    struct ab_workload *workload;
     uint64_t *launch_ns; /* by position in the recording */
     struct index use_index;
-
-    /* Of the shape that is being counted. */
-    number_list run_ns, trial_ns[CACHE_STATES];
+    number_list run_ns; /* of the shape that is being counted */
 };
 
 /* The kernels of one launch or library call. */
@@ -19,56 +17,14 @@ struct occurrence {
     const struct ab_launch *first, *end;
 };
 
-static int round_compare(const void *a, const void *b)
+void ab_workload_add_tried(struct ab_workload *workload, uint32_t shape,
+                           const struct trace_trial *trial)
 {
-    return COMPARE(((const struct trace_sample *)a)->round,
-                   ((const struct trace_sample *)b)->round);
-}
-
-static int discard_compare(const void *a, const void *b)
-{
-    return COMPARE(((const struct trace_discard *)a)->first_round,
-                   ((const struct trace_discard *)b)->first_round);
-}
-
-static int sample_compare(const void *left, const void *right)
-{
-    const struct trace_sample *a = left, *b = right;
-    return a->launch != b->launch ? COMPARE(a->launch, b->launch) : COMPARE(a->state, b->state);
-}
-
-static void samples_drop_discarded(struct ab_workload *workload)
-{
-    VECTOR_SORT(workload->samples, round_compare);
-    VECTOR_SORT(workload->discards, discard_compare);
-    size_t kept = 0, next = 0;
-    VECTOR_EACH (sample, workload->samples) {
-        const struct trace_discard *discards = workload->discards.items;
-        while (next < workload->discards.count && discards[next].last_round < sample->round)
-            next++;
-        if (next == workload->discards.count || discards[next].first_round > sample->round)
-            workload->samples.items[kept++] = *sample;
-    }
-    workload->samples.count = kept;
-}
-
-/* Leaves one sample, the median, for each launch and state. */
-static void samples_reduce(struct ab_workload *workload)
-{
-    number_list durations = {0};
-    size_t kept = 0;
-    VECTOR_SORT(workload->samples, sample_compare);
-    VECTOR_EACH (sample, workload->samples) {
-        *VECTOR_PUSH(durations) = sample->duration_ns;
-        bool more = sample + 1 < workload->samples.items + workload->samples.count;
-        if (more && sample_compare(sample, sample + 1) == 0)
-            continue;
-        sample->duration_ns = numbers_median(&durations);
-        workload->samples.items[kept++] = *sample;
-        durations.count = 0;
-    }
-    workload->samples.count = kept;
-    free(durations.items);
+    const uint64_t key[] = {shape, trial->first_launch, trial->last_launch};
+    if (trial->first_launch &&
+        index_add(&workload->tried_index, key, sizeof key) == workload->tried.count)
+        *VECTOR_PUSH(workload->tried) =
+            (struct ab_tried){shape, trial->first_launch, trial->last_launch};
 }
 
 static enum ab_steps step_basis(const struct step *step)
@@ -103,25 +59,7 @@ static void steps_measure(struct ab_run *run, const struct recording *recording)
     }
 }
 
-/* These two are UNMEASURED unless every kernel has a time. */
-static uint64_t occurrence_trial_ns(const struct census *census, struct occurrence occurrence,
-                                    uint32_t state)
-{
-    const struct ab_workload *workload = census->workload;
-    uint64_t sum_ns = 0;
-    if (!workload->samples.count)
-        return UNMEASURED;
-    for (const struct ab_launch *launch = occurrence.first; launch < occurrence.end; launch++) {
-        const struct trace_sample key = {.launch = launch->id, .state = state};
-        const struct trace_sample *sample = bsearch(
-            &key, workload->samples.items, workload->samples.count, sizeof key, sample_compare);
-        if (!sample)
-            return UNMEASURED;
-        sum_ns += sample->duration_ns;
-    }
-    return sum_ns;
-}
-
+/* UNMEASURED unless every kernel has a time. */
 static uint64_t occurrence_run_ns(const struct census *census, struct occurrence occurrence)
 {
     uint64_t sum_ns = 0;
@@ -163,17 +101,10 @@ static void census_add(struct census *census, struct occurrence occurrence)
     const struct launch *launch =
         &recording->launches.items[recording_launch(recording, first->id)];
     const struct step *step = &recording->steps.items[launch->step];
-    bool tried = first->id >= shape->first_launch && first->id <= shape->last_launch;
     shape->count++;
     if (step_basis(step) == census->run->steps.items[step->group].basis)
         census_add_use(census, first->shape, step->group);
-    for (uint32_t state = 0; state < CACHE_STATES; state++) {
-        uint64_t ns = occurrence_trial_ns(census, occurrence, state);
-        if (ns != UNMEASURED)
-            *VECTOR_PUSH(census->trial_ns[state]) = ns;
-        tried |= ns != UNMEASURED;
-    }
-    if (!tried)
+    if (!first->tried)
         census_add_run_time(census, shape, occurrence_run_ns(census, occurrence), step_basis(step));
 }
 
@@ -186,7 +117,7 @@ static double median_take(number_list *numbers)
 }
 
 /* A graph that runs twice in a step repeats its calls there, so in a graph a call is taken to have
- * no more kernels than the one that was tried. */
+ * no more kernels than one that was tried. */
 static struct occurrence occurrence_at(const struct ab_launch *first, const struct ab_launch *limit,
                                        size_t tried_kernels)
 {
@@ -198,24 +129,41 @@ static struct occurrence occurrence_at(const struct ab_launch *first, const stru
     return (struct occurrence){first, end};
 }
 
-/* Counts the shape of `launch`, and returns the first launch of the next. */
-static const struct ab_launch *census_add_shape(struct census *census,
-                                                const struct ab_launch *launch,
-                                                const struct ab_launch *limit)
+/* Of one shape's launches. Returns the most kernels that a tried occurrence has. */
+static size_t launches_mark_tried(struct ab_launch *first, const struct ab_launch *end,
+                                  const struct ab_workload *workload)
 {
-    struct ab_shape *shape = &census->run->shapes.items[launch->shape];
-    const struct ab_launch *end = launch;
-    size_t tried_kernels = 0;
-    for (; end < limit && end->shape == launch->shape; end++)
-        tried_kernels += end->id >= shape->first_launch && end->id <= shape->last_launch;
+    size_t most = 0;
+    VECTOR_EACH (tried, workload->tried) {
+        if (tried->shape != first->shape)
+            continue;
+        size_t kernels = 0;
+        for (struct ab_launch *launch = first; launch < end; launch++) {
+            bool within = launch->id >= tried->first_launch && launch->id <= tried->last_launch;
+            launch->tried |= within;
+            kernels += within;
+        }
+        most = MAX(most, kernels);
+    }
+    return most;
+}
+
+/* Counts the shape of `first`, and returns the first launch of the next. */
+static struct ab_launch *census_add_shape(struct census *census, struct ab_launch *first,
+                                          const struct ab_launch *limit)
+{
+    struct ab_shape *shape = &census->run->shapes.items[first->shape];
+    struct ab_launch *end = first;
+    while (end < limit && end->shape == first->shape)
+        end++;
+    size_t tried_kernels = launches_mark_tried(first, end, census->workload);
+    const struct ab_launch *launch = first;
     while (launch < end) {
         struct occurrence occurrence = occurrence_at(launch, end, tried_kernels);
         census_add(census, occurrence);
         launch = occurrence.end;
     }
     shape->run_ns = median_take(&census->run_ns);
-    for (size_t state = 0; state < CACHE_STATES; state++)
-        shape->trial_ns[state] = median_take(&census->trial_ns[state]);
     return end;
 }
 
@@ -232,7 +180,7 @@ static int launch_compare(const void *left, const void *right)
 static void census_take(struct census census)
 {
     const struct recording *recording = census.recording;
-    const struct ab_launch *launch = census.workload->launches.items;
+    struct ab_launch *launch = census.workload->launches.items;
     const struct ab_launch *limit = launch + census.workload->launches.count;
     census.launch_ns = memory_zeroed(recording->launches.count, sizeof *census.launch_ns);
     VECTOR_EACH (interval, recording->intervals)
@@ -242,21 +190,17 @@ static void census_take(struct census census)
         launch = census_add_shape(&census, launch, limit);
     free(census.launch_ns);
     free(census.run_ns.items);
-    for (size_t state = 0; state < CACHE_STATES; state++)
-        free(census.trial_ns[state].items);
     index_free(&census.use_index);
 }
 
 void ab_workload_measure(struct ab_workload *workload, struct ab_run *run,
                          const struct recording *recording)
 {
-    samples_drop_discarded(workload);
-    samples_reduce(workload);
     VECTOR_SORT(workload->launches, launch_compare);
     steps_measure(run, recording);
     if (workload->launches.count)
         census_take((struct census){.run = run, .recording = recording, .workload = workload});
     free(workload->launches.items);
-    free(workload->samples.items);
-    free(workload->discards.items);
+    free(workload->tried.items);
+    index_free(&workload->tried_index);
 }

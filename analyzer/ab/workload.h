@@ -8,15 +8,25 @@
 struct ab_launch {
     uint64_t id, step, call;
     uint32_t shape;
-    bool in_graph;
+    bool in_graph, tried;
+};
+
+/* The launches of an occurrence that a trial names. */
+struct ab_tried {
+    uint32_t shape;
+    uint64_t first_launch, last_launch;
 };
 
 /* What is needed only while a trace is loaded. Starts out zeroed. */
 struct ab_workload {
     VECTOR(struct ab_launch) launches;
-    VECTOR(struct trace_sample) samples; /* those of trials, with TRACE_COLD or TRACE_HOT */
-    VECTOR(struct trace_discard) discards;
+    VECTOR(struct ab_tried) tried;
+    struct index tried_index;
 };
+
+/* For every record of a trial, even one that a later one replaces. */
+void ab_workload_add_tried(struct ab_workload *workload, uint32_t shape,
+                           const struct trace_trial *trial);
 
 /* Sets the run's `steps` and `uses`, and its shapes' counts and times. Comes after summary_add.
  * Frees the workload. */

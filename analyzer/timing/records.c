@@ -3,7 +3,6 @@
 #include "analyzer/recording.h"
 
 #include <stdlib.h>
-#include <sys/param.h>
 
 void timing_records_add(struct timing_records *records, const struct trace_record *record)
 {
@@ -45,37 +44,6 @@ void timing_records_free(struct timing_records *records)
     free(records->works.items);
     free(records->span_times.items);
     free(records->spans.items);
-}
-
-static int discard_compare(const void *a, const void *b)
-{
-    return COMPARE(((const struct trace_discard *)a)->first_round,
-                   ((const struct trace_discard *)b)->first_round);
-}
-
-static int round_compare(const void *a, const void *b)
-{
-    return COMPARE(((const struct trace_sample *)a)->round,
-                   ((const struct trace_sample *)b)->round);
-}
-
-static void samples_discard(struct recording *recording)
-{
-    struct timing_records *records = &recording->timing;
-    size_t next = 0, kept = 0;
-    uint32_t discarded_to = 0;
-    VECTOR_SORT(records->discards, discard_compare);
-    VECTOR_SORT(recording->samples, round_compare);
-    VECTOR_EACH (sample, recording->samples) {
-        while (next < records->discards.count &&
-               records->discards.items[next].first_round <= sample->round) {
-            discarded_to = MAX(discarded_to, records->discards.items[next].last_round);
-            next++;
-        }
-        if (!sample->round || sample->round > discarded_to)
-            recording->samples.items[kept++] = *sample;
-    }
-    recording->samples.count = kept;
 }
 
 static int sample_compare(const void *left, const void *right)
@@ -194,7 +162,6 @@ static void spans_link(struct recording *recording)
 
 void recording_link_timing(struct recording *recording)
 {
-    samples_discard(recording);
     samples_link(recording);
     works_link(recording);
     spans_link(recording);

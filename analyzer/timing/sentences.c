@@ -61,8 +61,8 @@ static void calibration_print(const char *card, const struct trace_calibration *
                         card, figure_amount((double)calibration->persisting_bytes, "B").text);
     text_print_line(0, "%sThe event timer costs %s, %s.", card,
                     figure_duration(calibration->timer_ns).text,
-                    has_spans ? "which is taken off what was timed as a whole"
-                              : "but single launches are timed by CUPTI");
+                    has_spans ? "which is taken off only what was timed as a whole"
+                              : "but single launches and A/B pairs are timed by CUPTI");
 }
 
 static void ceilings_print(const char *card, const struct ceilings *ceilings)

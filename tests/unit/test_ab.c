@@ -33,7 +33,7 @@ static void a_shape_is_judged_by_the_interval_of_its_differences(UNUSED_STATE)
                 "'speedup': 1.25, 'difference_ns': -10000, 'low_ns': -10550, 'high_ns': -9450, "
                 "'pairs': 16, 'outcome': 'timed', 'reason': null, 'run_ns': 50000, 'rechecks': "
                 "['fresh', 'scaled', 'extreme'], 'beyond_limit': null, 'cold': {'verdict': "
-                "'cannot_tell', 'difference_ns': 0, 'kernel_ns': 60000}}]}");
+                "'cannot_tell', 'difference_ns': 0, 'own_ns': 60000}}]}");
     assert_contains(ab_text("t.kst", 0), "mine is faster: a speed-up of 1.250x over 1 shape (its "
                                          "time differs by -21.1% to -18.9%).");
     assert_json(mine("--least-effect 18.8%", 0), "{'verdict': 'faster'}");
@@ -89,7 +89,7 @@ static void the_time_in_the_run_chooses_the_state(UNUSED_STATE)
 static void states_that_are_alike_must_agree(UNUSED_STATE)
 {
     begin();
-    trials_samples(trials_kernel(1, 0, 0, 0), 50500, 50000);
+    trials_kernel(1, 0, 0, 0);
     trials_kernel(1, 50500, 0, 0);
     TRIAL(0, 1, {50000, 48000}, {50500, 40000});
     script_end();
@@ -110,24 +110,23 @@ static void a_failed_flush_leaves_only_hot_times(UNUSED_STATE)
     assert_contains(ab_text("t.kst", 0), "The flush did not make the cache cold");
 }
 
-static void discarded_samples_and_unsettled_steps_do_not_count(UNUSED_STATE)
+static void unsettled_steps_do_not_count_and_discards_are_told(UNUSED_STATE)
 {
     begin();
-    ADD(TRACE_DISCARD, .discard = {2, 9, 3, script_string("the clock changed")});
+    ADD(TRACE_DISCARD, .discard = {.runs = 3, .reason = script_string("the clock changed")});
     trials_one_shape(50000);
-    for (uint32_t round = 2; round <= 12; round++) {
-        ADD(TRACE_SAMPLE, .sample = {1, 99000, TRACE_HOT_IN_TRIAL, round});
+    for (int step = 0; step < 11; step++) {
         trials_kernel(1, 60000, 0, 0);
-        script_step(TRACE_DECODE, round % 2 ? COLD : WARM | EXAMINED);
+        script_step(TRACE_DECODE, step % 2 ? COLD : WARM | EXAMINED);
     }
-    ADD(TRACE_DISCARD, .discard = {4, 5, 2, script_string("the clock changed")});
-    ADD(TRACE_DISCARD, .discard = {10, 12, 2, script_string("the clock changed")});
+    ADD(TRACE_DISCARD, .discard = {.runs = 2, .reason = script_string("the clock changed")});
+    ADD(TRACE_DISCARD, .discard = {.runs = 2, .reason = script_string("the clock changed")});
     ADD(TRACE_CLOCKS, .clocks = {.sm_mhz = 1755, .in_replay = true});
     ADD(TRACE_CLOCKS, .clocks = {.sm_mhz = 345});
     TRIAL(0, 1, {50000, 40000}, {60000, 60000});
     script_end();
     assert_json(first_shape(""), "{'state': 'hot', 'run_ns': 50000, 'run_steps': 'warm', "
-                                 "'count': 15, 'hot': {'kernel_ns': 50000}}");
+                                 "'count': 15, 'hot': {'own_ns': 50000}}");
     assert_contains(ab_text("t.kst", 0), "7 timed runs were discarded: the clock changed");
     assert_json(ab_json("t.kst", 0), "{'traces': [{'clocks': {'sm_mhz': {'min': 1755}}}]}");
 }
@@ -143,12 +142,50 @@ static void a_call_is_one_occurrence_each_time_its_graph_runs(UNUSED_STATE)
         }
         script_step(TRACE_DECODE, step ? WARM : WARM | EXAMINED);
     }
-    trials_samples(1, 30000, 20000);
-    trials_samples(2, 5000, 4000);
     TRIAL(0, 1, {24000, 24000}, {35000, 28000}, .kernels = 2);
+    trials_candidate(1, "other");
+    TRIAL(1, 1, {24000, 24000}, {35000, 35000}, .launch = 3, .kernels = 2);
     script_end();
     assert_json(first_shape(""), "{'count': 6, 'run_ns': 35000, 'state': 'cold', 'fit': 'one'}");
     assert_json(mine("", 0), "{'saved_ns': 42000, 'steps': [{'saved_ns': 14000}]}");
+}
+
+/* All are in one step, so only their trials set the first three apart from the last. */
+static void no_occurrence_that_was_tried_is_a_time_in_the_run(UNUSED_STATE)
+{
+    begin();
+    trials_candidate(1, "other");
+    for (int i = 0; i < 4; i++)
+        trials_kernel(1, i < 3 ? 60000 : 50000, 0, 0);
+    script_step(TRACE_DECODE, WARM | EXAMINED);
+    TRIAL(0, 1, .outcome = TRACE_NOT_TRIED, .reason = "the clock changed");
+    TRIAL(0, 1, {50000, 40000}, {60000, 60000}, .launch = 2);
+    TRIAL(1, 1, {50000, 50000}, {60000, 60000}, .launch = 3);
+    script_end();
+    assert_json(first_shape(""), "{'count': 4, 'run_ns': 50000, 'run_steps': 'examined', "
+                                 "'state': 'hot', 'fit': 'one'}");
+}
+
+static void trials_that_never_began_stand_until_replaced(UNUSED_STATE)
+{
+    begin();
+    trace_id why = script_string("no room");
+    for (uint32_t shape = 1; shape <= 4; shape++) {
+        trials_kernel(shape, 90000, 0, 0);
+        trials_kernel(shape, 60000 - 10000 * shape, 0, 0);
+        ADD(TRACE_TRIAL, .trial = {.shape = shape,
+                                   .reason = why,
+                                   .outcome = shape % 2 ? TRACE_NOT_TRIED : TRACE_NOT_MEANT});
+    }
+    script_step(TRACE_DECODE, WARM | EXAMINED);
+    TRIAL(0, 1, {50000, 40000});
+    TRIAL(0, 2, {40000, 30000});
+    script_end();
+    assert_json(mine("", 0),
+                "{'verdict': 'faster', 'count': 6, 'measured_count': 4, 'shapes': [{'outcome': "
+                "'not_tried', 'reason': 'no room', 'run_ns': 60000, 'hot': null}, {'outcome': "
+                "'timed', 'reason': null, 'run_ns': 50000, 'fit': 'one'}, {'outcome': 'timed', "
+                "'run_ns': 40000, 'fit': 'one'}]}");
 }
 
 /* Prefill has one of shape 2, and a decode step has ten of shape 1 and waits for 300 us. */
@@ -157,7 +194,7 @@ static void workload_script(void)
     begin();
     trials_shape(1, "gemv", "m 1");
     trials_shape(2, "gemv", "m 512");
-    trials_samples(trials_kernel(2, 100000, 0, 0), 0, 100000);
+    trials_kernel(2, 100000, 0, 0);
     script_step(TRACE_PREFILL, WARM | EXAMINED);
     for (uint64_t step = 0; step < 5; step++) {
         for (uint64_t i = 1; i <= 10; i++) {
@@ -166,7 +203,6 @@ static void workload_script(void)
         }
         script_step(TRACE_DECODE, step ? WARM : WARM | EXAMINED);
     }
-    trials_samples(2, 0, 10000);
     TRIAL(0, 1, {10000, 8000});
 }
 
@@ -287,8 +323,10 @@ int main(void)
         TEST(the_time_in_the_run_chooses_the_state),
         TEST(states_that_are_alike_must_agree),
         TEST(a_failed_flush_leaves_only_hot_times),
-        TEST(discarded_samples_and_unsettled_steps_do_not_count),
+        TEST(unsettled_steps_do_not_count_and_discards_are_told),
         TEST(a_call_is_one_occurrence_each_time_its_graph_runs),
+        TEST(no_occurrence_that_was_tried_is_a_time_in_the_run),
+        TEST(trials_that_never_began_stand_until_replaced),
         TEST(shapes_are_weighed_by_how_often_they_occur),
         TEST(a_shape_with_no_trial_is_not_measured),
         TEST(another_candidates_shapes_do_not_count),

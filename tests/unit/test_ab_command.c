@@ -130,7 +130,6 @@ static void absurd_records_give_no_figure(UNUSED_STATE)
     ADD(TRACE_CANDIDATE, .candidate = {0, .least_effect = NAN});
     ADD(TRACE_CEILING, .ceiling = {0, 99, NAN});
     ADD(TRACE_WORK, .work = {0, UINT64_MAX, .operations = NAN});
-    ADD(TRACE_SAMPLE, .sample = {77, 0, TRACE_HOT_IN_TRIAL});
     for (uint32_t id = 1; id <= 5; id++)
         ADD(TRACE_TRIAL, .trial = {id, id - 1, UINT32_MAX, .last_launch = UINT64_MAX,
                                    .outcome = id == 5 ? 99 : TRACE_TIMED, .error = NAN});

@@ -68,30 +68,25 @@ static void a_sums_interval_holds_the_true_sum(UNUSED_STATE)
     assert_true(widths / LAYERS < 1.2 * truth);
 }
 
-static void discarded_rounds_are_left_out(UNUSED_STATE)
+static void discards_are_counted_by_reason(UNUSED_STATE)
 {
     script_begin("t.kst");
     timings_card();
     trace_id changed = script_string("the clock \033[2Jchanged");
-    ADD(TRACE_DISCARD, .discard = {9, 12, 40, changed});
-    ADD(TRACE_DISCARD, .discard = {5, 4, 0, changed});
+    ADD(TRACE_DISCARD, .discard = {.runs = 40, .reason = changed});
+    ADD(TRACE_DISCARD, .discard = {.runs = 0, .reason = changed});
     script_flush();
-    uint64_t a = LAUNCH("a", 100, 200), lost = LAUNCH("lost", 200, 300);
-    for (uint32_t round = 13; round > 0; round--) {
-        bool kept = round == 4 || round == 5 || round == 8 || round == 13;
-        for (int i = 0; i < 2; i++)
-            ADD(TRACE_SAMPLE, .sample = {a, kept ? 100 + round : 9999, TRACE_COLD, round});
-    }
-    ADD(TRACE_SAMPLE, .sample = {lost, 50, TRACE_COLD, 10});
-    ADD(TRACE_SAMPLE, .sample = {a, 60, TRACE_HOT, 0});
-    ADD(TRACE_SAMPLE, .sample = {a, 1, 7, 4});
-    ADD(TRACE_DISCARD, .discard = {10, 10, 1, changed});
-    ADD(TRACE_DISCARD, .discard = {0, 3, 6, changed});
-    ADD(TRACE_DISCARD, .discard = {6, 7, 1});
+    uint64_t a = LAUNCH("a", 100, 200);
+    LAUNCH("lost", 200, 300);
+    timings_sample(a, TRACE_COLD, 106);
+    ADD(TRACE_SAMPLE, .sample = {.launch = a, .duration_ns = 60, .state = TRACE_HOT});
+    ADD(TRACE_SAMPLE, .sample = {.launch = a, .duration_ns = 1, .state = 7});
+    ADD(TRACE_DISCARD, .discard = {.runs = 7, .reason = changed});
+    ADD(TRACE_DISCARD, .discard = {.runs = 1});
     script_step(TRACE_DECODE, WARM | EXAMINED);
     script_end();
     assert_json(report("t.kst"),
-                "{'layers': [{'cold_ns': 106, 'cold_interval_ns': [104, 113], 'hot_ns': 60},"
+                "{'layers': [{'cold_ns': 106, 'cold_interval_ns': [106, 106], 'hot_ns': 60},"
                 " {'cold_ns': null}], 'timing': {'discarded': 48,"
                 " 'discards': [{'runs': 47}, {'runs': 1, 'reason': null}]}}");
     assert_contains(table_of("t.kst"), "Discarded 47 timed runs: the clock \\x1b[2Jchanged\n");
@@ -140,7 +135,7 @@ static void absurd_numbers_are_not_reported(UNUSED_STATE)
 {
     script_begin("t.kst");
     ADD(TRACE_CALIBRATION, .calibration = {0, NAN, INFINITY, -1, .interval = NAN});
-    ADD(TRACE_DISCARD, .discard = {UINT32_MAX, UINT32_MAX, UINT64_MAX - 1});
+    ADD(TRACE_DISCARD, .discard = {.runs = UINT64_MAX - 1});
     timings_sample(LAUNCH("a", 100, 200), TRACE_COLD, UINT64_MAX - 1);
     timings_sample(LAUNCH("b", 200, 300), TRACE_COLD, 1ULL << 62);
     timings_sample(LAUNCH("b", 300, 400), TRACE_COLD, 1ULL << 62);
@@ -171,7 +166,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TEST(interval_ends_are_those_of_the_sign_test),
         TEST(a_sums_interval_holds_the_true_sum),
-        TEST(discarded_rounds_are_left_out),
+        TEST(discards_are_counted_by_reason),
         TEST(the_instruments_are_described),
         TEST(a_failed_flush_is_never_crowded_out),
         TEST(absurd_numbers_are_not_reported),

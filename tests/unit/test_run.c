@@ -1,5 +1,6 @@
 /* `kshim run`, from a copy beside a library that does nothing. Shell commands play the shim. */
 #include "tests/unit/blames.h"
+#include "tests/unit/trials.h"
 
 #include <signal.h>
 
@@ -211,6 +212,33 @@ static void a_what_if_that_touched_nothing_is_an_error(UNUSED_STATE)
     assert_contains(outcome.err, "the what-ifs touched nothing");
 }
 
+static void candidates_follow_the_report_and_the_larger_status_stands(UNUSED_STATE)
+{
+    static const struct {
+        uint32_t outcome;
+        int status, gated_status;
+        const char *text;
+    } cases[] = {
+        {TRACE_TIMED, 0, 1, "mine is faster"},
+        {TRACE_WRONG, 1, 1, "mine FAILED"},
+        {TRACE_NOT_TRIED, 2, 2, "mine was not measured"},
+    };
+    shell("echo 'gates: [{time: 7ns}]' >k.yaml");
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        trials_begin("new.kst", "H100");
+        trials_candidate(0, "mine");
+        trials_one_shape(50000);
+        TRIAL(0, 1, {50000, 40000}, .outcome = cases[i].outcome);
+        script_end();
+        struct outcome outcome = shell(RUN "-o t.kst sh -c '" WRITE_TRACE "'");
+        const char *after = strstr(outcome.out, "Next: kshim report");
+        assert_int_equal(outcome.status, cases[i].status);
+        assert_contains(after ? after : "", cases[i].text);
+        assert_int_equal(run_status("--config k.yaml", "true"), cases[i].gated_status);
+        assert_int_equal(run_status("", "exit 7"), 7);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -227,6 +255,7 @@ int main(void)
         RUN_TEST(other_outputs_are_refused),
         RUN_TEST(blame_follows_the_report),
         RUN_TEST(a_what_if_that_touched_nothing_is_an_error),
+        RUN_TEST(candidates_follow_the_report_and_the_larger_status_stands),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -47,14 +47,6 @@ void trials_rest(uint64_t ns)
     trials.now_ns += ns;
 }
 
-void trials_samples(uint64_t launch, uint64_t cold_ns, uint64_t hot_ns)
-{
-    if (cold_ns)
-        ADD(TRACE_SAMPLE, .sample = {launch, cold_ns, TRACE_COLD_IN_TRIAL, 1});
-    if (hot_ns)
-        ADD(TRACE_SAMPLE, .sample = {launch, hot_ns, TRACE_HOT_IN_TRIAL, 1});
-}
-
 static void pairs_add(uint32_t state, const uint64_t *ns, uint64_t spread_ns)
 {
     for (uint64_t i = 0; i < TRIALS_PAIRS && (ns[0] || ns[1]); i++)
@@ -64,7 +56,7 @@ static void pairs_add(uint32_t state, const uint64_t *ns, uint64_t spread_ns)
 
 void trials_trial(const struct scripted_trial *trial)
 {
-    uint64_t first = trials.first_launch[trial->shape];
+    uint64_t first = trial->launch ? trial->launch : trials.first_launch[trial->shape];
     struct trace_trial record = {++trials.trials, trial->candidate, trial->shape,
                                  .first_launch = first,
                                  .last_launch = first + (trial->kernels ? trial->kernels - 1 : 0)};
@@ -83,7 +75,7 @@ void trials_trial(const struct scripted_trial *trial)
 void trials_one_shape(uint64_t run_ns)
 {
     trials_shape(1, "cublasGemmEx", "m 1, n 8192, k 2048, bf16");
-    trials_samples(trials_kernel(1, 90000, 0, 0), 60000, 50000);
+    trials_kernel(1, 90000, 0, 0);
     script_step(TRACE_DECODE, WARM | EXAMINED);
     for (int i = 0; i < 3; i++) {
         trials_kernel(1, run_ns, 0, 0);

@@ -8,7 +8,7 @@
 #define TRIALS_PAIRS 16
 #define RECHECKED (TRACE_FRESH | TRACE_SCALED | TRACE_EXTREME)
 
-/* On the shape's first kernel. By default it is timed, and passed all its rechecks. */
+/* By default it is on the shape's first kernel, is timed, and passed all its rechecks. */
 #define TRIAL(...) trials_trial(&(struct scripted_trial){__VA_ARGS__})
 
 struct scripted_trial {
@@ -19,6 +19,7 @@ struct scripted_trial {
     uint64_t spread_ns; /* the candidate's times step up by this, from the one given */
     uint32_t lacks;     /* enum trace_recheck */
     bool unfinished;
+    uint64_t launch;  /* the first of the occurrence */
     uint64_t kernels; /* of the occurrence, if more than one */
 };
 
@@ -29,12 +30,9 @@ void trials_shape(uint32_t id, const char *function, const char *sizes);
 /* It starts when the last ended. Returns its id. */
 uint64_t trials_kernel(uint32_t shape, uint64_t ns, uint64_t call, uint32_t graph);
 void trials_rest(uint64_t ns);
-/* A launch's samples in a trial; none for 0. */
-void trials_samples(uint64_t launch, uint64_t cold_ns, uint64_t hot_ns);
 void trials_trial(const struct scripted_trial *trial);
 
-/* An examined step with one kernel of shape 1, whose samples are 60 us cold and 50 us hot; then
- * three warm steps in which it takes `run_ns`. */
+/* An examined step with one kernel of shape 1; then three warm steps in which it takes `run_ns`. */
 void trials_one_shape(uint64_t run_ns);
 
 /* `kshim ab ARGUMENTS`, which must exit with `status`. The text must fit the columns, and comes
