@@ -98,7 +98,7 @@ static bool event_times_read(const struct series *series, double *times)
         float ms;
         if (cu.EventElapsedTime(&ms, timers[2 * i], timers[2 * i + 1]))
             return false;
-        times[i] = ms * 1e6;
+        times[i] = (double)(uint64_t)(ms * 1e6 + 0.5);
     }
     return true;
 }

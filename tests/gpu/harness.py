@@ -60,6 +60,15 @@ def needs(*modules):
 NEEDS_GGML = [needs("gguf"), pytest.mark.skipif(not LLAMA_SIMPLE, reason="needs TEST_LLAMA_SIMPLE")]
 
 
+def cubin_for(runner, name):
+    """The one of that name that was built for this GPU."""
+    probe = runner.traced("device", program("planted", "eager"))
+    device = probe.report()["processes"][0]["devices"][0]
+    built = sorted(PROGRAMS.glob(f"{name}.sm_{device['major']}[0-{device['minor']}].cubin"))
+    assert built, f"no {name} in {PROGRAMS} for {device}"
+    return built[-1]
+
+
 def abridged(value):
     """C++ names can run to pages."""
     if isinstance(value, list):
@@ -158,6 +167,10 @@ class Run:
     def kshim(self, subcommand, *options):
         """The finished command on its trace."""
         self.wait()
+        return self.read(subcommand, *options)
+
+    def read(self, subcommand, *options):
+        """The same, however the process ended."""
         # A helper process, such as a compiler's, may leave a trace of its own beside this.
         command = [BUILD / "kshim", subcommand, self.folder / "trace.kst", *options]
         return subprocess.run(

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import expect
 import pytest
-from harness import PROGRAMS, SOURCES, program
+from harness import PROGRAMS, SOURCES, cubin_for, program
 
 STYLES = {"eager": [], "graph": ["--graph"]}
 # Each kernel, its twin's file, and the failure that its bug must cause.
@@ -22,14 +22,10 @@ each_style = pytest.mark.parametrize("style", STYLES)
 
 @pytest.fixture(scope="module")
 def folder(runner, tmp_path_factory):
-    probe = runner.traced("device", program("planted", "eager"))
-    device = probe.report()["processes"][0]["devices"][0]
-    built = sorted(PROGRAMS.glob(f"twin.sm_{device['major']}[0-{device['minor']}].cubin"))
-    assert built, f"no twin in {PROGRAMS} for {device}"
     folder = tmp_path_factory.mktemp("twins-")
     shutil.copytree(SOURCES / "twins", folder, dirs_exist_ok=True)
     shutil.copy(PROGRAMS / "twin.ptx", folder / "compiled.ptx")
-    shutil.copy(built[-1], folder / "compiled.cubin")
+    shutil.copy(cubin_for(runner, "twin"), folder / "compiled.cubin")
     return folder
 
 

@@ -62,6 +62,7 @@ add_cuda_program(hazards hazards.cu static_runtime)
 add_cuda_program(planted planted/planted.cu static_runtime)
 add_cuda_program(crowded planted/crowded.cu static_runtime)
 add_cuda_program(read_buffer read_buffer.cu static_runtime)
+add_cuda_program(summing ab/summing.cu static_runtime)
 add_cuda_program(launch_runtime_static launch/runtime.cu static_runtime)
 add_cuda_program(launch_runtime_shared launch/runtime.cu shared_runtime)
 add_cuda_program(launch_runtime_per_thread launch/runtime.cu static_runtime
@@ -82,15 +83,16 @@ endforeach()
 target_compile_definitions(launch_driver_per_thread PRIVATE CUDA_API_PER_THREAD_DEFAULT_STREAM)
 
 # Twins that come ready compiled. PTX and a cubin are each for one architecture.
-function(add_twin output)
+function(add_twin output source)
   list(FILTER nvcc_flags EXCLUDE REGEX "^-gencode")
-  nvcc_compile(${output} twins/compiled.cu ${ARGN})
+  nvcc_compile(${output} ${source} ${ARGN})
   add_custom_target(make_${output} ALL DEPENDS ${output})
 endfunction()
 
-add_twin(twin.ptx -ptx -arch=compute_80)
+add_twin(twin.ptx twins/compiled.cu -ptx -arch=compute_80)
 foreach(architecture sm_80 sm_86 sm_90)
-  add_twin(twin.${architecture}.cubin -cubin -arch=${architecture})
+  add_twin(twin.${architecture}.cubin twins/compiled.cu -cubin -arch=${architecture})
+  add_twin(row_sums.${architecture}.cubin ab/row_sums.cu -cubin -arch=${architecture})
 endforeach()
 
 add_library(kernel_log MODULE tools/kernel_log.c)

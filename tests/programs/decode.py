@@ -26,6 +26,7 @@ def parse_arguments():
     parser.add_argument("--style", choices=["eager", "graph", "compiled"], default="eager")
     parser.add_argument("--change", choices=["fuse_qkv", "repack", "add_nvtx"])
     parser.add_argument("--slow-kernel", type=int, metavar="BLOCK")
+    parser.add_argument("--slow-product", type=int, nargs=2, metavar=("BLOCK", "NS"))
     parser.add_argument("--slow-host", type=int, metavar="BLOCK")
     parser.add_argument("--requests", type=int, default=2, help="the first warms up")
     parser.add_argument("--tokens", type=int, default=6)
@@ -124,6 +125,8 @@ def main():
         getattr(model_changes, arguments.change)(model)
     if arguments.slow_kernel is not None:
         model_changes.plant_kernel_delay(model, arguments.slow_kernel)
+    if arguments.slow_product:
+        model_changes.plant_product_delay(model, *arguments.slow_product)
     spent_ns = []
     if arguments.slow_host is not None:
         spent_ns = model_changes.plant_host_delay(model, arguments.slow_host)

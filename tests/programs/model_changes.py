@@ -1,5 +1,6 @@
 """What servers, and mistakes, do to a Llama after it is loaded."""
 
+import functools
 import time
 
 import torch
@@ -7,6 +8,7 @@ import triton
 import triton.language as tl
 from triton.language.extra.cuda import globaltimer
 
+PRODUCT_ROWS, TILE_DEPTH = 16, tl.constexpr(512)
 KERNEL_DELAY_NS, HOST_DELAY_NS = 200_000, 2_000_000
 TILE = 1024
 
@@ -54,12 +56,17 @@ def repack(model):
                 setattr(parent, name, Repacked(child))
 
 
-@triton.jit(do_not_specialize=["delay_ns"])
-def silu_kernel(x, out, count, delay_ns, tile: tl.constexpr):
+@triton.jit
+def dawdle(delay_ns):
     now = globaltimer()
     until = now + delay_ns
     while now < until:
         now = globaltimer()
+
+
+@triton.jit(do_not_specialize=["delay_ns"])
+def silu_kernel(x, out, count, delay_ns, tile: tl.constexpr):
+    dawdle(delay_ns)
     at = tl.program_id(0) * tile + tl.arange(0, tile)
     value = tl.load(x + at, at < count).to(tl.float32)
     tl.store(out + at, value * tl.sigmoid(value), at < count)
@@ -76,6 +83,35 @@ def plant_kernel_delay(model, block):
     for number, layer in enumerate(model.model.layers):
         delay_ns = KERNEL_DELAY_NS if number == block else 0
         layer.mlp.act_fn = Call(lambda x, delay_ns=delay_ns: silu(x, delay_ns))
+
+
+@triton.jit(do_not_specialize=["delay_ns"])
+def product_kernel(x, weight, out, delay_ns, depth: tl.constexpr, rows: tl.constexpr):
+    """Its grid is small enough to run all at once, so the delay is paid once."""
+    dawdle(delay_ns)
+    row, across = tl.program_id(0) * rows + tl.arange(0, rows), tl.arange(0, TILE_DEPTH)
+    sums = tl.zeros([rows, TILE_DEPTH], tl.float32)
+    for start in range(0, depth, TILE_DEPTH):
+        weights = tl.load(weight + row[:, None] * depth + start + across).to(tl.float32)
+        sums += weights * tl.load(x + start + across).to(tl.float32)
+    tl.store(out + row, tl.sum(sums, 1))
+
+
+def plant_product_delay(model, block, delay_ns):
+    """Every block's up_proj gets the same kernel for one token, and in one of them it dawdles."""
+
+    def multiply(x, weight, delay_ns):
+        if x.numel() != weight.shape[1]:
+            return torch.nn.functional.linear(x, weight)
+        out = x.new_empty(*x.shape[:-1], len(weight))
+        grid = (len(weight) // PRODUCT_ROWS,)
+        product_kernel[grid](x, weight, out, delay_ns, x.numel(), PRODUCT_ROWS)
+        return out
+
+    for number, layer in enumerate(model.model.layers):
+        layer.mlp.up_proj.forward = functools.partial(
+            multiply, weight=layer.mlp.up_proj.weight, delay_ns=delay_ns if number == block else 0
+        )
 
 
 def plant_host_delay(model, block):

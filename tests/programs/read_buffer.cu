@@ -1,69 +1,98 @@
-/* A kernel that reads 16 MB and writes almost nothing, so that its time shows the cache's state.
+/* Kernels that read 4 to 128 MB and write almost nothing, so that their times show the cache's
+ * state.
  *
- *     read_buffer loop     the same buffer, with a synchronize after each launch
- *     read_buffer repeat   the same buffer, back to back: truly hot
- *     read_buffer rotate   through 2 GB, back to back: truly cold */
+ *     read_buffer loop     each on its own buffer, with a synchronize after the four
+ *     read_buffer pinned   the same, with the 16 MB made to persist in L2
+ *     read_buffer repeat   each on one buffer, back to back: truly hot
+ *     read_buffer rotate   each through 2 GB, back to back: truly cold */
 #include <string.h>
 
+#include "tests/programs/read_kernels.cu"
 #include "tests/programs/require.h"
 
-#define BUFFER_BYTES ((size_t)16 << 20)
-#define THREADS 256
-#define LOADS 4
-#define VECTORS (BUFFER_BYTES / sizeof(uint4))
-#define BLOCKS (VECTORS / LOADS / THREADS)
-#define WARPS (BLOCKS * THREADS / 32)
+#define MEGABYTE ((size_t)1 << 20)
+#define ALL_MEGABYTES 2048
+#define WARPS (128 * READ_BLOCKS_A_MEGABYTE * READ_THREADS / 32)
 
-struct mode {
-    const char *name;
-    size_t buffers, launches;
-    bool synchronize;
+struct size {
+    void (*kernel)(const uint4 *, unsigned *);
+    size_t megabytes;
 };
 
-__global__ void read_buffer(const uint4 *buffer, unsigned *sums)
+static const struct size sizes[] = {{read_4, 4}, {read_16, 16}, {read_32, 32}, {read_128, 128}};
+static char *memory;
+static unsigned *sums;
+static cudaStream_t stream;
+
+static void size_launch(const struct size &size, size_t buffer)
 {
-    unsigned thread = blockIdx.x * THREADS + threadIdx.x, sum = 0;
-#pragma unroll
-    for (int i = 0; i < LOADS; i++) {
-        uint4 vector = buffer[i * (VECTORS / LOADS) + thread];
-        sum += vector.x + vector.y + vector.z + vector.w;
-    }
-    sum = __reduce_add_sync(~0U, sum);
-    if (thread % 32 == 0)
-        sums[thread / 32] = sum;
+    char *start = memory + buffer * size.megabytes % ALL_MEGABYTES * MEGABYTE;
+    size.kernel<<<size.megabytes * READ_BLOCKS_A_MEGABYTE, READ_THREADS, 0, stream>>>(
+        (uint4 *)start, sums);
 }
 
-static void mode_run(const struct mode *mode)
+static void buffer_pin(const struct size &size)
+{
+    cudaStreamAttrValue policy = {};
+    int most;
+    size_t bytes = size.megabytes * MEGABYTE;
+    policy.accessPolicyWindow = {memory + bytes, bytes, 1, cudaAccessPropertyPersisting,
+                                 cudaAccessPropertyStreaming};
+    REQUIRE(cudaDeviceGetAttribute(&most, cudaDevAttrMaxPersistingL2CacheSize, 0));
+    REQUIRE(cudaDeviceSetLimit(cudaLimitPersistingL2CacheSize, most));
+    REQUIRE(cudaStreamSetAttribute(stream, cudaStreamAttributeAccessPolicyWindow, &policy));
+}
+
+static void steps_run(void)
+{
+    for (int step = 0; step < 24; step++) {
+        for (const struct size &size : sizes)
+            size_launch(size, 1);
+        REQUIRE(cudaStreamSynchronize(stream));
+    }
+}
+
+static void runs_give(bool rotates)
+{
+    for (const struct size &size : sizes)
+        for (size_t i = 0; i < 1024; i++)
+            size_launch(size, rotates ? i : 1);
+}
+
+static void result_print(void)
 {
     static unsigned host_sums[WARPS];
     unsigned long long total = 0;
-    require_gpu();
-    uint4 *buffers = (uint4 *)device_zeros(mode->buffers * BUFFER_BYTES);
-    unsigned *sums = (unsigned *)device_zeros(sizeof host_sums);
-    REQUIRE(cudaMemset(buffers, 1, mode->buffers * BUFFER_BYTES));
-    for (size_t i = 0; i < mode->launches; i++) {
-        read_buffer<<<BLOCKS, THREADS>>>(buffers + i % mode->buffers * VECTORS, sums);
-        REQUIRE(mode->synchronize ? cudaDeviceSynchronize() : cudaGetLastError());
-    }
+    size_t set_aside;
+    REQUIRE(cudaStreamSynchronize(stream));
     REQUIRE(cudaMemcpy(host_sums, sums, sizeof host_sums, cudaMemcpyDeviceToHost));
+    REQUIRE(cudaDeviceGetLimit(&set_aside, cudaLimitPersistingL2CacheSize));
     for (unsigned sum : host_sums)
         total += sum;
-    printf("result: %llu\n", total);
+    printf("result: %llu\nset aside: %zu\n", total, set_aside);
 }
 
 int main(int argc, char **argv)
 {
-    static const struct mode modes[] = {
-        {"loop", 1, 12, true},
-        {"repeat", 1, 1024, false},
-        {"rotate", 128, 1024, false},
-    };
-    for (const struct mode &mode : modes) {
-        if (argc == 2 && strcmp(argv[1], mode.name) == 0) {
-            mode_run(&mode);
-            return EXIT_SUCCESS;
-        }
+    const char *mode = argc == 2 ? argv[1] : "";
+    bool pins = strcmp(mode, "pinned") == 0, rotates = strcmp(mode, "rotate") == 0;
+    bool loops = pins || strcmp(mode, "loop") == 0;
+    if (!loops && !rotates && strcmp(mode, "repeat") != 0) {
+        fputs("usage: read_buffer loop|pinned|repeat|rotate\n", stderr);
+        return EXIT_USAGE;
     }
-    fputs("usage: read_buffer loop|repeat|rotate\n", stderr);
-    return EXIT_USAGE;
+    require_gpu();
+    size_t bytes = (rotates ? ALL_MEGABYTES : 256) * MEGABYTE;
+    memory = (char *)device_zeros(bytes);
+    sums = (unsigned *)device_zeros(WARPS * sizeof *sums);
+    REQUIRE(cudaStreamCreate(&stream));
+    REQUIRE(cudaMemset(memory, 1, bytes));
+    if (pins)
+        buffer_pin(sizes[1]);
+    if (loops)
+        steps_run();
+    else
+        runs_give(rotates);
+    result_print();
+    return EXIT_SUCCESS;
 }

@@ -75,7 +75,7 @@ static bool hold(const struct standin_launch *launch)
     struct hold_result *result = memory_at(args->out, sizeof *result);
     unsigned *changes = &hardware.behaviour.clock_changes;
     if (result)
-        *result = (struct hold_result){20000 + (*changes ? 5000 * (*changes)-- : 0), 10000, 1,
+        *result = (struct hold_result){20000 + (*changes && (*changes)-- % 2 ? 5000 : 0), 10000, 1,
                                        release && !*release};
     return true;
 }

@@ -15,7 +15,7 @@ struct CUmod_st {
 
 static const struct standin_code *defined;
 static struct CUmod_st modules[16];
-static struct CUfunc_st functions[128];
+static struct CUfunc_st functions[512];
 
 void standin_define(const struct standin_code *code)
 {

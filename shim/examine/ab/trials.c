@@ -137,7 +137,7 @@ static const char *candidates_try(struct arena *arena)
         if (!(reason = candidate_try(arena, candidate)))
             arena->shape->refusals = 0;
     }
-    return reason;
+    return contest->fault ? "an earlier candidate ended the run" : reason;
 }
 
 static size_t trials_length(const struct launch_list *all, size_t first)
