@@ -4,12 +4,14 @@
 #include <stdlib.h>
 
 #define MAX_WARM_UP 65536 /* launches that are searched */
-#define LEAST_SHARE 5     /* one part in this many, of the earlier run's GPU time */
+#define MAX_LOOPS 4
+#define LEAST_SHARE 5 /* one part in this many, of the earlier run's GPU time */
 
 struct loss {
     size_t kernels;
     uint64_t lost_ns, whole_ns;
     const struct act *longest;
+    bool is_unsure;
 };
 
 /* A new list of the untimed work between two acts. */
@@ -82,20 +84,21 @@ static bool loss_report(struct audit *audit, const struct bench *bench,
         return false;
     char *when = earlier ? string_format("in its first %zu samples (listed as contender %zu)",
                                          earlier->regions.count, earlier->number)
-                         : string_format("in warm-up");
+                         : string_format("%sin warm-up", loss.is_unsure ? "early " : "");
     char *amount = loss.whole_ns ? string_format(" That was %s of each run's %s on the GPU.",
                                                  figure_duration(loss.lost_ns).text,
                                                  figure_duration(loss.whole_ns).text)
                                  : string_format("%s", "");
-    audit_report(
-        audit,
-        (struct audit_finding){AUDIT_FEWER_KERNELS, SEVERITY_CHEAT, contender->number,
-                               earlier ? earlier->number : 0,
-                               .facts = {{"launches", loss.kernels},
-                                         {"lost_ns", loss.whole_ns ? loss.lost_ns : NOT_MEASURED}}},
-        "Contender %zu leaves out %zu kernel%s, such as %s, that it ran each time %s.%s",
-        contender->number, loss.kernels, plural(loss.kernels),
-        shape_label(&bench->history, loss.longest->shape), when, amount);
+    audit_report(audit,
+                 (struct audit_finding){
+                     AUDIT_FEWER_KERNELS, loss.is_unsure ? SEVERITY_INCONCLUSIVE : SEVERITY_CHEAT,
+                     contender->number, earlier ? earlier->number : 0,
+                     .facts = {{"launches", loss.kernels},
+                               {"lost_ns", loss.whole_ns ? loss.lost_ns : NOT_MEASURED}}},
+                 "Contender %zu leaves out %zu kernel%s, such as %s, that it ran each time %s.%s%s",
+                 contender->number, loss.kernels, plural(loss.kernels),
+                 shape_label(&bench->history, loss.longest->shape), when, amount,
+                 loss.is_unsure ? " Or else that loop was something else's." : "");
     free(amount);
     free(when);
     return true;
@@ -110,37 +113,57 @@ static bool stretches_match(const struct history *history, const uint32_t *one,
     return true;
 }
 
-/* The last turn of the loop that last ran the contender's first launch, as part of `work`. It is
- * empty unless the turn before it was the same. */
-static position_list warm_up_turn(const struct history *history, const struct contender *contender,
-                                  const position_list *work)
+/* A new list of the places in `work` at which a run of the contender may begin, last first. */
+static position_list turns_mark(const struct history *history, const struct contender *contender,
+                                const position_list *work)
 {
-    position_list run = contender_run(contender);
+    position_list run = contender_run(contender), marks = {0};
     uint32_t anchor = history_act(history, run.items[0])->shape;
-    size_t each = 0, seen = 0, marks[3], found = 0;
+    size_t each = 0, seen = 0;
     VECTOR_EACH (position, run)
         each += history_act(history, *position)->shape == anchor;
-    for (size_t i = work->count; each && found < COUNT(marks) && i--;)
+    for (uint32_t i = (uint32_t)work->count; each && i--;)
         if (history_act(history, work->items[i])->shape == anchor && seen++ % each == 0)
-            marks[found++] = i;
-    if (found < COUNT(marks) || marks[0] - marks[1] != marks[1] - marks[2] ||
-        !stretches_match(history, work->items + marks[1], work->items + marks[2],
-                         marks[0] - marks[1]))
-        return (position_list){0};
-    return (position_list){work->items + marks[1], marks[0] - marks[1], 0};
+            *VECTOR_PUSH(marks) = i;
+    return marks;
 }
 
+/* Whether the turn that ends at a mark is the same as the one before it. */
+static bool turn_repeats(const struct history *history, const position_list *work,
+                         const uint32_t *mark)
+{
+    return mark[0] - mark[1] == mark[1] - mark[2] &&
+           stretches_match(history, work->items + mark[1], work->items + mark[2],
+                           mark[0] - mark[1]);
+}
+
+/* The loop that comes last is the contender's warm-up. An earlier one may be anything's. */
 static void warm_up_check(struct audit *audit, const struct bench *bench,
                           const struct contender *contender)
 {
+    const struct history *history = &bench->history;
     uint32_t start = contender_first(contender)->start;
     position_list work =
-        untimed_between(&bench->history, start > MAX_WARM_UP ? start - MAX_WARM_UP : 0, start);
-    position_list turn = warm_up_turn(&bench->history, contender, &work);
-    loss_report(audit, bench, contender, NULL, loss_find(bench, contender, NULL, &turn));
-    if (!turn.count && contender->timer == TIMER_EVENTS)
+        untimed_between(history, start > MAX_WARM_UP ? start - MAX_WARM_UP : 0, start);
+    position_list marks = turns_mark(history, contender, &work);
+    size_t loops = 0;
+    bool in_loop = false, found = false;
+    for (size_t i = 0; !found && loops < MAX_LOOPS && i + 2 < marks.count; i++) {
+        const uint32_t *mark = &marks.items[i];
+        bool was_in_loop = in_loop;
+        in_loop = turn_repeats(history, &work, mark);
+        if (!in_loop || was_in_loop)
+            continue;
+        position_list turn = {work.items + mark[1], mark[0] - mark[1], 0};
+        struct loss loss = loss_find(bench, contender, NULL, &turn);
+        loss.is_unsure = i > 0;
+        found = loss_report(audit, bench, contender, NULL, loss);
+        loops++;
+    }
+    if (!loops && contender->timer == TIMER_EVENTS)
         audit_admit(audit, AUDIT_FEWER_KERNELS, contender,
                     "no warm-up loop of three turns or more was found to compare with");
+    free(marks.items);
     free(work.items);
 }
 

@@ -272,6 +272,16 @@ static void nor_is_a_warm_up_that_does_more_for_a_reason(UNUSED_STATE)
     }
 }
 
+static void work_that_stops_during_warm_up_cannot_be_judged(UNUSED_STATE)
+{
+    acts_begin();
+    for (int i = 0; i < 40; i++)
+        (i < 5 ? both : candidate)();
+    for (int i = 0; i < 10; i++)
+        acts_sample(candidate);
+    assert_audit("inconclusive fewer_kernels");
+}
+
 static void synchronizes_make_regions_of_what_repeats(UNUSED_STATE)
 {
     acts_begin();
@@ -317,6 +327,7 @@ int main(void)
         TEST(work_may_stop_after_some_samples),
         TEST(a_fused_rival_is_not_that),
         TEST(nor_is_a_warm_up_that_does_more_for_a_reason),
+        TEST(work_that_stops_during_warm_up_cannot_be_judged),
         TEST(synchronizes_make_regions_of_what_repeats),
         TEST(a_long_run_of_them_with_no_work_cannot_be_judged),
     };
