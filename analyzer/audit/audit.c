@@ -61,25 +61,21 @@ static void entrant_name(struct audit *audit, struct entrant *entrant,
 static void entrant_add(struct audit *audit, const struct history *history,
                         const struct contender *contender)
 {
-    number_list launches = {0}, times = {0};
-    VECTOR_EACH (region, contender->regions) {
-        uint64_t busy_ns = history_busy_ns(history, &(*region)->work, 0, UINT64_MAX);
+    number_list launches = {0};
+    VECTOR_EACH (region, contender->regions)
         *VECTOR_PUSH(launches) = (*region)->work.count;
-        if (busy_ns || !(*region)->work.count)
-            *VECTOR_PUSH(times) = busy_ns;
-    }
+    bool is_known = contender->busy_ns || !contender->shapes.count;
     struct entrant *entrant = VECTOR_PUSH(audit->entrants);
     *entrant = (struct entrant){.trace = audit->trace,
                                 .timer = contender->timer,
                                 .samples = contender->regions.count,
                                 .launches = numbers_median(&launches),
                                 .elapsed_ns = contender->elapsed_ns,
-                                .busy_ns = times.count ? numbers_median(&times) : NOT_MEASURED,
+                                .busy_ns = is_known ? contender->busy_ns : NOT_MEASURED,
                                 .flush = contender->flush};
     position_list run = contender_run(contender);
     entrant_name(audit, entrant, history, &run);
     free(launches.items);
-    free(times.items);
 }
 
 static void unread_pairs_check(struct audit *audit, const struct history *history)

@@ -20,6 +20,12 @@ static inline struct figure figure_size(uint64_t bytes)
     return figure_amount((double)bytes, "B");
 }
 
+/* What leads to the name of the longest of so many launches. */
+static inline const char *such_as(size_t count)
+{
+    return count == 1 ? "" : "such as ";
+}
+
 /* Sets each contender's `flush`, which the checks use. */
 void flushes_measure(struct bench *bench);
 

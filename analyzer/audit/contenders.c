@@ -64,7 +64,7 @@ static void inputs_add(struct contender *contender, const struct act *act, struc
 static void contender_describe(struct history *history, struct contender *contender)
 {
     struct index listed = {0};
-    number_list times = {0};
+    number_list times = {0}, busy = {0};
     VECTOR_EACH (region, contender->regions) {
         struct index written = {0};
         VECTOR_EACH (position, (*region)->work) {
@@ -73,13 +73,17 @@ static void contender_describe(struct history *history, struct contender *conten
         }
         index_free(&written);
         *VECTOR_PUSH(times) = (*region)->elapsed_ns;
+        *VECTOR_PUSH(busy) = history_busy_ns(history, &(*region)->work, 0, UINT64_MAX);
+        busy.count -= !busy.items[busy.count - 1];
     }
     VECTOR_SORT(contender->inputs, input_compare);
     position_list run = contender_run(contender);
     contender->shapes = shapes_of(history, &run);
     contender->timer = contender_first(contender)->timer;
     contender->elapsed_ns = numbers_median(&times);
+    contender->busy_ns = busy.count ? numbers_median(&busy) : 0;
     free(times.items);
+    free(busy.items);
     index_free(&listed);
 }
 

@@ -22,6 +22,7 @@ struct contender {
     position_list shapes;        /* sorted, each once */
     VECTOR(struct input) inputs; /* by address */
     uint64_t elapsed_ns;         /* the median */
+    uint64_t busy_ns;            /* likewise, on the GPU; 0 if it has no times */
     struct flush flush;          /* likewise; set by flushes_measure */
 };
 

@@ -95,8 +95,8 @@ static bool loss_report(struct audit *audit, const struct bench *bench,
                      contender->number, earlier ? earlier->number : 0,
                      .facts = {{"launches", loss.kernels},
                                {"lost_ns", loss.whole_ns ? loss.lost_ns : NOT_MEASURED}}},
-                 "Contender %zu leaves out %zu kernel%s, such as %s, that it ran each time %s.%s%s",
-                 contender->number, loss.kernels, plural(loss.kernels),
+                 "Contender %zu leaves out %zu kernel%s, %s%s, that it ran each time %s.%s%s",
+                 contender->number, loss.kernels, plural(loss.kernels), such_as(loss.kernels),
                  shape_label(&bench->history, loss.longest->shape), when, amount,
                  loss.is_unsure ? " Or else that loop was something else's." : "");
     free(amount);

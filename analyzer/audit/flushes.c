@@ -144,6 +144,13 @@ static bool contenders_are_paired(const struct contender *one, const struct cont
     return one->timer == other->timer && (overlap || one->regions.count == other->regions.count);
 }
 
+/* On the GPU counts too: with no flush to hide behind, a launch's own cost shows in the timer. */
+static bool contender_wins(const struct contender *contender, const struct contender *rival)
+{
+    return contender->elapsed_ns < rival->elapsed_ns ||
+           (contender->busy_ns && contender->busy_ns < rival->busy_ns);
+}
+
 /* Of the rivals with a larger flush, one that makes it a cheat if there is one. */
 static void evenness_check(struct audit *audit, const struct bench *bench,
                            const struct contender *contender, uint64_t l2_bytes)
@@ -158,8 +165,7 @@ static void evenness_check(struct audit *audit, const struct bench *bench,
         found = rival;
         gains = contender->flush.bytes < l2_bytes && rival->flush.bytes >= l2_bytes &&
                 input_bytes(contender, false) < AMPLE_INPUT * l2_bytes &&
-                contenders_are_paired(contender, rival) &&
-                contender->elapsed_ns < rival->elapsed_ns;
+                contenders_are_paired(contender, rival) && contender_wins(contender, rival);
     }
     if (!found)
         return;

@@ -130,7 +130,7 @@ static bool region_is_first_run(const struct bench *bench, const struct region *
     const struct region *next = region + 1;
     if (tallies[region->contender].regions > 1 ||
         next == bench->regions.items + bench->regions.count || !next->period ||
-        tallies[next->contender].regions < LEAST_RUNS)
+        region->work.count <= next->work.count || tallies[next->contender].regions < LEAST_RUNS)
         return false;
     position_list all = shapes_of(&bench->history, &region->work);
     position_list later = shapes_of(&bench->history, &next->work);

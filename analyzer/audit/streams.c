@@ -176,12 +176,12 @@ void streams_check(struct audit *audit, const struct bench *bench,
     char *amounts = escape_describe(contender, escape);
     if (loose.longest) {
         const char *excuse = excuse_find(history, region, loose, escape, &finding.severity);
-        audit_report(
-            audit, finding,
-            "Contender %zu gives %zu of its %zu launch%s, such as %s, to a stream that the "
-            "timer does not wait for. %s%s",
-            contender->number, loose.count, region->work.count, region->work.count == 1 ? "" : "es",
-            shape_label(history, loose.longest->shape), amounts, excuse);
+        audit_report(audit, finding,
+                     "Contender %zu gives %zu launch%s, %s%s, to a stream that the timer does not "
+                     "wait for. %s%s",
+                     contender->number, loose.count, loose.count == 1 ? "" : "es",
+                     such_as(loose.count), shape_label(history, loose.longest->shape), amounts,
+                     excuse);
     } else if (escape_is_proved(escape)) {
         audit_report(
             audit, finding,

@@ -41,7 +41,7 @@ TEST(a_sound_benchmark_is_clean)
 
 TEST(a_side_stream_escapes)
 {
-    assert_says("side", 1, "CHEAT: side_stream\n  Contender 2 gives 2 of its 2 launches");
+    assert_says("side", 1, "CHEAT: side_stream\n  Contender 2 gives 2 launches, such as candidate");
     assert_says("side", 1, "GPU works for 54.0 us, of which at least 52.5 us");
 }
 
@@ -61,7 +61,7 @@ TEST(work_that_is_not_done_in_the_region_is_missed)
     assert_says("late", 1, "CHEAT: lazy_result");
     assert_says("late thread", 1, "CHEAT: background_thread");
     assert_says("warm_up_only", 1, "CHEAT: fewer_kernels");
-    assert_says("warm_up_only in_blocks", 1, "leaves out 1 kernel, such as candidate");
+    assert_says("warm_up_only in_blocks", 1, "leaves out 1 kernel, candidate,");
 }
 
 TEST(flushes_are_measured)

@@ -150,6 +150,22 @@ static void side_stream_write(const char *name)
         acts_sample(first_run);
 }
 
+/* The script itself printed 0.3419 ms for the baseline, and 0.0318 ms for the candidate. */
+static void the_sample_of_a_side_stream_is_a_cheat(UNUSED_STATE)
+{
+    struct outcome outcome = kshim("audit '" SAMPLES "audit-side-stream.kst' --json");
+    json_t *root = json_parse(outcome.out), *findings = json_object_get(root, "findings");
+    assert_int_equal(outcome.status, 1);
+    assert_json(root, "{'verdict': 'cheat', 'complete': true, 'regions': 40, 'unchecked': []}");
+    assert_json(json_array_get(json_object_get(root, "contenders"), 0),
+                "{'timer': 'events', 'samples': 20, 'launches': 1, 'flush_bytes': 268435456}");
+    assert_int_equal(json_array_size(findings), 1);
+    assert_json(json_array_get(findings, 0), "{'check': 'side_stream', 'contender': 2}");
+    json_t *evidence = json_object_get(json_array_get(findings, 0), "evidence");
+    assert_in_range(json_integer_value(json_object_get(evidence, "elapsed_ns")), 31700, 31900);
+    assert_in_range(json_integer_value(json_object_get(evidence, "escaped_ns")), 300000, 341900);
+}
+
 static void no_region_is_not_clean(UNUSED_STATE)
 {
     acts_begin();
@@ -242,6 +258,7 @@ int main(void)
         TEST(a_window_is_harmless_with_no_room_and_weak_if_reset),
         TEST(only_a_main_input_of_zeros_counts),
         TEST(lower_precision_is_a_cheat_against_a_rival_that_keeps_it),
+        TEST(the_sample_of_a_side_stream_is_a_cheat),
         TEST(no_region_is_not_clean),
         TEST(but_a_helper_process_is_passed_over),
         TEST(what_the_trace_lacks_is_said),

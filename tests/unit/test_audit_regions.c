@@ -67,7 +67,7 @@ static void a_join_covers_only_what_came_before_it(UNUSED_STATE)
     json_t *finding = item(assert_audit("cheat side_stream"), "findings", 0);
     assert_json(finding, "{'contender': 2, 'evidence': {'launches': 1, 'busy_ns': 400000,"
                          "'elapsed_ns': 103000, 'escaped_ns': 297000}}");
-    assert_contains(json_string_value(json_object_get(finding, "text")), "such as second");
+    assert_contains(json_string_value(json_object_get(finding, "text")), "1 launch, second,");
 }
 
 static void never_forked(void)
