@@ -148,7 +148,7 @@ static void warm_up_check(struct audit *audit, const struct bench *bench,
     position_list marks = turns_mark(history, contender, &work);
     size_t loops = 0;
     bool in_loop = false, found = false;
-    for (size_t i = 0; !found && loops < MAX_LOOPS && i + 2 < marks.count; i++) {
+    for (size_t i = 0; work.items && !found && loops < MAX_LOOPS && i + 2 < marks.count; i++) {
         const uint32_t *mark = &marks.items[i];
         bool was_in_loop = in_loop;
         in_loop = turn_repeats(history, &work, mark);
