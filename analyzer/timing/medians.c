@@ -39,17 +39,19 @@ void median_time_add(struct median_time *sum, struct median_time more)
     sum->low_ns = sum->high_ns == UNMEASURED ? UNMEASURED : sum->low_ns + more.low_ns;
 }
 
-void widths_add(struct widths *widths, struct median_time time, double aim)
+void widths_add(struct widths *widths, struct median_time time, struct aim aim)
 {
     if (time.ns == UNMEASURED)
         return;
     bool bounded = time.high_ns != UNMEASURED;
-    double share = (double)(time.high_ns - time.low_ns) / 2 / fmax((double)time.ns, 1);
+    double half_ns = (double)(time.high_ns - time.low_ns) / 2;
+    double share = half_ns / fmax((double)time.ns, 1);
     if (bounded)
         *VECTOR_PUSH(widths->millionths) = (uint64_t)fmin(round(share * MILLION), 1e18);
     widths->medians++;
-    widths->missed += aim > 0 && (!bounded || share > aim);
-    widths->aim = fmax(widths->aim, aim);
+    widths->missed +=
+        aim.share > 0 && (!bounded || (share > aim.share && half_ns > aim.tick_ns + 1));
+    widths->aim = fmax(widths->aim, aim.share);
 }
 
 double widths_percentile(const struct widths *widths, unsigned percent)

@@ -28,7 +28,12 @@ void median_time_add(struct median_time *sum, struct median_time more);
 /* UNMEASURED if either is, or if the sum is too large to be a time or a count. */
 uint64_t measured_sum(uint64_t a, uint64_t b);
 
-void widths_add(struct widths *widths, struct median_time time, double aim);
+/* What sampling aimed at: a share of the time, unless the timer's tick is more. */
+struct aim {
+    double share, tick_ns;
+};
+
+void widths_add(struct widths *widths, struct median_time time, struct aim aim);
 /* The half width that so many in a hundred do not exceed, as a share. NaN if there is none. */
 double widths_percentile(const struct widths *widths, unsigned percent);
 

@@ -40,12 +40,13 @@ static void summary_add_discard(struct summary *summary, const struct recording 
     timing->discarded_runs = measured_sum(timing->discarded_runs, record->runs);
 }
 
-static double recording_aim(const struct recording *recording)
+static struct aim recording_aim(const struct recording *recording)
 {
-    double aim = 0;
+    struct aim aim = {0};
     VECTOR_EACH (record, recording->timing.calibrations)
         if (record->interval <= 1)
-            aim = fmax(aim, record->interval);
+            aim = (struct aim){fmax(aim.share, record->interval),
+                               fmax(aim.tick_ns, (double)record->tick_ns)};
     return aim;
 }
 
@@ -55,7 +56,7 @@ static bool launch_is_selected(const struct recording *recording, uint64_t id)
     return recording->steps.items[launch->step].selected;
 }
 
-static void widths_add_span(struct widths *widths, const struct timed_span *span, double aim)
+static void widths_add_span(struct widths *widths, const struct timed_span *span, struct aim aim)
 {
     for (size_t as_graph = 0; as_graph < 2; as_graph++)
         for (size_t state = 0; state < CACHE_STATES; state++)
@@ -64,7 +65,7 @@ static void widths_add_span(struct widths *widths, const struct timed_span *span
 
 static void widths_add_recording(struct widths *widths, const struct recording *recording)
 {
-    double aim = recording_aim(recording);
+    struct aim aim = recording_aim(recording);
     VECTOR_EACH (replay, recording->replays)
         if (recording->steps.items[replay->launch->step].selected)
             widths_add(widths, replay_time(replay), aim);
