@@ -1,5 +1,6 @@
 #include "traces/layers.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 static bool part_ends(char letter)
@@ -16,6 +17,11 @@ size_t layer_block_length(const char *name)
         if (!(part = strchr(part, '.')))
             return 0;
     }
+}
+
+unsigned long long layer_block_number(const char *name)
+{
+    return layer_block_length(name) ? strtoull(name + layer_stack_length(name), NULL, 10) : 0;
 }
 
 size_t layer_common_length(const char *one, const char *other)

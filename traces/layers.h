@@ -12,6 +12,9 @@ size_t layer_block_length(const char *name);
 /* The length of "model.layers.", which is where the block's number begins. */
 size_t layer_stack_length(const char *name);
 
+/* 3, of that; 0 for a name outside any block. */
+unsigned long long layer_block_number(const char *name);
+
 /* The length of the longest whole path that both names begin with. */
 size_t layer_common_length(const char *one, const char *other);
 

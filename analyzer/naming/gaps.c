@@ -159,7 +159,7 @@ static anchor_list anchors_in_blocks(const struct sequence *sequence)
         if (length)
             *VECTOR_PUSH(anchors) =
                 (struct anchor){(size_t)(item - sequence->items.items), item->layer, length,
-                                strtoull(item->layer + layer_stack_length(item->layer), NULL, 10)};
+                                layer_block_number(item->layer)};
     }
     return anchors;
 }

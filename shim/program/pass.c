@@ -2,8 +2,6 @@
 
 #include "traces/layers.h"
 
-#include <stdlib.h>
-
 #define FAR_APART 8    /* layers */
 #define CLOSE_BEHIND 3 /* launches */
 
@@ -47,15 +45,16 @@ static bool matrix_is_unproven(const struct pass *pass, const struct tensor *ten
            (pass->tokens || (pass->opener && tensor_is_embedding(pass->opener)));
 }
 
-/* Or to that of a norm, far ahead of the block that the pass's products have reached. */
+/* Or to that of a norm, far ahead of the block that the pass's products have reached, or of its
+ * embedding. */
 static bool vector_is_ahead(const struct pass *pass, const struct tensor *tensor)
 {
-    if (tensor->is_matrix || !pass->tokens || !pass->in_block ||
-        !layers_share_stack(pass->last_tensor->layer, tensor->layer))
-        return false;
-    size_t at = layer_stack_length(tensor->layer);
-    return strtoull(tensor->layer + at, NULL, 10) >
-           strtoull(pass->last_tensor->layer + at, NULL, 10) + 1;
+    const struct tensor *last = pass->last_tensor;
+    bool has_bearings = pass->tokens
+                            ? pass->in_block && layers_share_stack(last->layer, tensor->layer)
+                            : last && tensor_is_embedding(last);
+    return has_bearings && !tensor->is_matrix &&
+           layer_block_number(tensor->layer) > layer_block_number(last->layer) + 1;
 }
 
 /* A library's operand that shows up in another kernel's large struct is junk. */

@@ -65,9 +65,9 @@ TEST(a_pointer_left_over_in_a_large_struct_does_not_end_a_pass)
     assert_whole_passes("linked leftovers embedding m.gguf", 3, 19);
 }
 
-TEST(junk_that_equals_a_norm_far_ahead_names_nothing)
+static void assert_junk_names_nothing(const char *command)
 {
-    const struct trace *trace = trace_of(run_both("linked junk_ahead m.gguf"));
+    const struct trace *trace = trace_of(run_both(command));
     size_t last_norms = 0;
     FOR_RECORDS (record, trace, TRACE_LAUNCH) {
         if (strcmp(trace_text(trace, record->launch.layer), "blk.3.norm") != 0)
@@ -76,6 +76,12 @@ TEST(junk_that_equals_a_norm_far_ahead_names_nothing)
         last_norms++;
     }
     assert_int_equal(last_norms, 3);
+}
+
+TEST(junk_that_equals_a_norm_far_ahead_names_nothing)
+{
+    assert_junk_names_nothing("linked junk_ahead m.gguf");
+    assert_junk_names_nothing("linked junk_ahead early m.gguf");
 }
 
 TEST(a_loop_after_the_model_is_not_one_endless_step)

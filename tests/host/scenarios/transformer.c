@@ -220,15 +220,17 @@ SCENARIO(leftovers)
 }
 
 /* Blocks of a norm in a large struct and a product. After the first, a kernel's struct holds junk
- * that equals the last norm's address. */
+ * that equals the last norm's address. With "early", that comes straight after an embedding. */
 SCENARIO(junk_ahead)
 {
     enum {
         TENSORS = 8
     };
-    static float numbers[TENSORS][SIDE * SIDE];
-    struct stored stored[TENSORS];
-    CUdeviceptr places[TENSORS];
+    static float numbers[TENSORS + 1][SIDE * SIDE];
+    struct stored stored[TENSORS + 1];
+    CUdeviceptr places[TENSORS + 1];
+    matrix_fill(numbers[TENSORS], TENSORS);
+    stored[TENSORS] = (struct stored){"token_embd", SIDE, SIDE, numbers[TENSORS]};
     for (int i = 0; i < TENSORS; i++) {
         matrix_fill(numbers[i], i);
         stored[i] = (struct stored){"", i % 2 ? SIDE : 1, SIDE, numbers[i]};
@@ -240,9 +242,13 @@ SCENARIO(junk_ahead)
     multiply = multiplier_open("libmultiplier.so");
     in = buffer_new(MATRIX_BYTES);
     out = buffer_new(MATRIX_BYTES);
-    for (int i = 0; i < TENSORS; i++)
+    for (int i = 0; i <= TENSORS; i++)
         CHECK(cuMemcpyHtoD(places[i] = buffer_new(2 * MATRIX_BYTES), numbers[i], MATRIX_BYTES));
     for (int i = 0; i < PASSES * TENSORS; i += 2) {
+        if (i % TENSORS == 0 && variant_is("early")) {
+            launch("reader", places[TENSORS], 1, NULL);
+            closure_launch("other_closure", places[TENSORS - 2]);
+        }
         closure_launch("closure", places[i % TENSORS]);
         CHECK(multiply(SIDE, 1, SIDE, places[i % TENSORS + 1], in, out, NULL));
         if (i % TENSORS == 0)
