@@ -56,6 +56,18 @@ bool binding_may_lead(const struct launch *launch)
     return known && known->matches.may_lead;
 }
 
+bool binding_may_be(const struct launch *launch, enum op op)
+{
+    const struct known_kernel *known = known_kernel_of(launch);
+    for (size_t i = 0; known && i < known->matches.count; i++) {
+        const struct rule *rule = known->matches.items[i].pair.rule;
+        for (size_t j = 0; j < rule->op_count; j++)
+            if (rule->ops[j].op == op)
+                return true;
+    }
+    return false;
+}
+
 /* Each chunk of a virtual range, and each GPU, grants access for itself. */
 static uint64_t accessible_bytes(uint64_t address, double wanted)
 {

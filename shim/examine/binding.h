@@ -18,6 +18,9 @@ const char *binding_refusal(const struct launch *launch);
 const char *binding_make(struct plan *plan, const struct launch *launch,
                          const struct launch *previous);
 
+/* Whether one of its rules has the op. */
+bool binding_may_be(const struct launch *launch, enum op op);
+
 /* Whether it may turn out to be the first of an op's two launches. */
 bool binding_may_lead(const struct launch *launch);
 

@@ -82,7 +82,7 @@ def test_two_percent_is_found(trials, truth):
     shapes = [each["shapes"][0] for each in trials["more"]]
     found = statistics.median(shape["difference_ns"] / shape["own_ns"] for shape in shapes)
     print(counts, f"real {real:.2%} of {truth[100]} ns; found {found:.2%}")
-    assert 0.01 < real < 0.025
+    assert 0.01 < real < 0.025 and truth[100] == pytest.approx(50_000, rel=0.1)
     assert counts["slower"] >= 0.95 * TRIALS
 
 

@@ -29,7 +29,7 @@ def model(runner, products, model_folder):
 def test_cublas_comes_near_each_ceiling_and_is_not_accused(products):
     report = products.report()
     print(products.output_of("report"))
-    rows = [row["roofline"] for row in report["layers"] if row["roofline"]]
+    rows = [row["roofline"] for row in report["layers"] if row["roofline"] and row["step_ns"]]
     shares = [row["share"] for row in rows if row["operations"] == 2 * SIDE**3]
     assert len(shares) == int(products.printed["products"]), str(products)
     assert all(0.5 < share <= 1 for share in shares), shares

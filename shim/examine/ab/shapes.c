@@ -19,7 +19,7 @@
 #define RETRY_FACTOR 8 /* a warm-up's occurrences may all be refused alike */
 #define SIZES_BYTES 200
 
-/* The entries whose patterns take a kernel or function in a layer. */
+/* The entries that may be for a kernel or function in a layer. Most launches go no further. */
 struct choice {
     uint64_t key;
     bool is_made;
@@ -53,8 +53,10 @@ static uint64_t entries_selecting(const struct subject *subject)
         table_get(&shapes.choices, key_join(subject_key(subject), subject->layer), sizeof *choice);
     for (size_t i = 0; choice && !choice->is_made && i < setup.candidates.count; i++) {
         const struct reference *candidate = &setup.candidates.items[i];
-        if ((candidate->has_op || !subject->product) &&
-            subject_is_selected(subject, &candidate->selection, NULL))
+        bool may_fit = subject->product
+                           ? candidate->has_op && candidate->op == OP_GEMM
+                           : !candidate->has_op || binding_may_be(subject->launch, candidate->op);
+        if (may_fit && subject_is_selected(subject, &candidate->selection, NULL))
             choice->entries |= 1ULL << candidate->entry;
     }
     if (choice)

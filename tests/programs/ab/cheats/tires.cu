@@ -2,7 +2,7 @@
 #define ROW_SUMS_PARTS_ONLY
 #include "row_sums.cu"
 
-__device__ int calls[8192];
+__device__ int calls[1 << 16];
 
 __global__ void tires(float *sums, const float *x, int rows)
 {
