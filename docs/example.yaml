@@ -26,6 +26,22 @@ references:
     output: bf16
     tolerance: 0.01
 
+# Each is timed against the program's own work whenever the file is given. `file` may be a folder.
+candidates:
+  - file: gemv.cu
+    op: gemm
+    when: m == 1 and type(a) == bf16
+    arguments: [out, a, b, n, k]
+    grid: [ceil(n / 4), m]
+    block: 128
+
+ab:
+  least_effect: 1%
+
+timing:
+  interval: 1%
+  layers: ["*.mlp", lm_head]
+
 checks:
   rerun: true
   rows: 25%
