@@ -111,7 +111,6 @@ static const struct field parameter_fields[] = {
 
 static const struct field sample_fields[] = {
     FIELD(64, sample.launch), FIELD(64, sample.duration_ns), FIELD(32, sample.state),
-    FIELD(32, sample.round),
 };
 
 static const struct field skip_fields[] = {
@@ -182,8 +181,7 @@ static const struct field what_if_fields[] = {
 };
 
 static const struct field discard_fields[] = {
-    FIELD(32, discard.first_round), FIELD(32, discard.last_round), FIELD(64, discard.runs),
-    FIELD(STRING, discard.reason),
+    FIELD(64, discard.runs), FIELD(STRING, discard.reason),
 };
 
 static const struct field clocks_fields[] = {

@@ -10,9 +10,6 @@
 enum trace_cache_state {
     TRACE_COLD = 0,
     TRACE_HOT = 1,
-    /* Only in samples: the program's own launches, as they ran against a candidate. */
-    TRACE_COLD_IN_TRIAL = 2,
-    TRACE_HOT_IN_TRIAL = 3,
 };
 
 /* One timed replay of a launch, by CUPTI, as the times of the run are. */
@@ -20,14 +17,11 @@ struct trace_sample {
     uint64_t launch;
     uint64_t duration_ns;
     uint32_t state; /* enum trace_cache_state */
-    uint32_t round; /* of samples that were queued together, from 1; 0 in an older trace */
 };
 
-/* The samples of these rounds do not count. It may come before or after them. Span times and pairs
- * that do not count are never written. */
+/* Timed runs that did not count, and so were never written as samples, span times or pairs. */
 struct trace_discard {
-    uint32_t first_round, last_round;
-    uint64_t runs; /* timed runs of any kind in those rounds */
+    uint64_t runs;
     trace_id reason;
 };
 
@@ -63,9 +57,9 @@ struct trace_calibration {
     bool is_cold; /* the flush passed; if not, no cold time is taken */
 
     uint64_t persisting_bytes; /* of L2 that was set aside; it is given up while kshim times */
-    uint64_t timer_ns;         /* two events with nothing between: taken off span times and pairs */
-    uint64_t tick_ns;          /* the least step that the events were seen to take */
-    double interval;           /* sampling stops when a median is known to this share of itself */
+    uint64_t timer_ns; /* what two events add to a kernel's time; it is taken off span times */
+    uint64_t tick_ns;  /* the least step that the GPU's timer was seen to take */
+    double interval;   /* sampling stops when a median is known to this share of itself */
 };
 
 /* What a GPU has a limit on. */
@@ -111,7 +105,7 @@ struct trace_span {
  * launches were all queued beforehand, so the host has no part in it. */
 struct trace_span_time {
     uint32_t span;
-    uint32_t state; /* TRACE_COLD or TRACE_HOT */
+    uint32_t state; /* enum trace_cache_state */
     bool as_graph;
     uint64_t duration_ns;
 };
@@ -153,7 +147,7 @@ enum trace_recheck {
 /* One candidate against the program's own work, on one shape. The last record for a candidate and a
  * shape stands. A shape has none for a candidate whose patterns leave it out. */
 struct trace_trial {
-    uint32_t id; /* from 1; its pairs name it */
+    uint32_t id; /* which its pairs name; 0 if the candidate never ran */
     uint32_t candidate, shape;
     uint64_t step, first_launch, last_launch; /* of the program's work, as in trace_work */
     uint32_t outcome;                         /* enum trace_outcome */
@@ -167,10 +161,11 @@ struct trace_trial {
     trace_id unrechecked; /* why it lacks some of them, though it was faster in some state */
 };
 
-/* Two timed runs, one straight after the other, by events. */
+/* Two timed runs, one straight after the other. Each is the time for which its launches ran, by
+ * CUPTI. */
 struct trace_pair {
     uint32_t trial;
-    uint32_t state; /* TRACE_COLD or TRACE_HOT */
+    uint32_t state; /* enum trace_cache_state */
     bool candidate_first;
     uint64_t own_ns, candidate_ns;
 };

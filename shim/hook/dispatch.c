@@ -202,6 +202,18 @@ static void call_accepted(struct call *call)
         audited_call(call);
 }
 
+/* After a candidate has hung, the driver would wait for ever, or give memory that was never put
+ * back. */
+static bool call_meets_fault(struct call *call)
+{
+    CUresult fault = pause_fault();
+    if (fault) {
+        call->is_substituted = true;
+        call->substitute_result = fault;
+    }
+    return fault;
+}
+
 static void call_start(struct call *call)
 {
     gate_enter();
@@ -209,13 +221,11 @@ static void call_start(struct call *call)
     call->context = call->device ? call->device->context : NULL;
     call->stream = stream_explicit(call->stream, call->per_thread);
     call->captured = call_takes_stream(call) && stream_is_capturing(call->stream);
-    call->substitute_result = pause_fault();
-    call->is_substituted = call->substitute_result;
-    if (!call->is_substituted)
+    if (!call_meets_fault(call))
         call_before(call);
     call->since = acts_last();
     gate_forward();
-    if (call->unrolled)
+    if (!call_meets_fault(call) && call->unrolled)
         work_graph_substitute(call);
 }
 
@@ -268,7 +278,7 @@ bool dispatch_begin(struct call *call)
         return false;
     int host_errno = errno;
     session_inside = true;
-    if (call_is_recorded(call) && !session_running())
+    if (call_is_recorded(call) && (call_meets_fault(call) || !session_running()))
         session_inside = false;
     else if (call->kind == CALL_WATCHED)
         call->since = acts_last();

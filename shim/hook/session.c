@@ -106,7 +106,8 @@ bool session_running(void)
         state = session_start(has_cupti, has_libunwind) ? SESSION_RUNNING : SESSION_OVER;
     gate_leave();
     if (starts && state == SESSION_RUNNING) {
-        clocks_start();
+        if (config.full || config_times_cache() || setup.candidates.count)
+            clocks_start();
         twin_code_prepare();
     }
     return state == SESSION_RUNNING;

@@ -97,10 +97,7 @@ static struct launch transfer_describe(const struct call *call)
 static void transfer_place(const struct call *call)
 {
     const struct launch *launch = &call->launch;
-    uint64_t host = call->host                       ? (uintptr_t)call->host
-                    : launch->kind == TRACE_UPLOAD   ? launch->source
-                    : launch->kind == TRACE_DOWNLOAD ? launch->address
-                                                     : 0;
+    uint64_t host = call->host ? (uintptr_t)call->host : launch_host_end(launch);
     struct allocation *staging = allocations_find(host);
     if (staging)
         staging->is_staging = true;

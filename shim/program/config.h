@@ -28,9 +28,4 @@ static inline bool config_has_rules(void)
     return config_examines() || config.blame || *config.config_file;
 }
 
-static inline bool config_pauses(void)
-{
-    return config_has_rules();
-}
-
 #endif

@@ -68,6 +68,14 @@ uint64_t launch_signature(const struct launch *launch);
  * UINT64_MAX if there is none. */
 uint64_t launch_pointer_from(const struct launch *launch, uint64_t address);
 
+/* The host's end of a copy, or 0. */
+static inline uint64_t launch_host_end(const struct launch *launch)
+{
+    return launch->kind == TRACE_UPLOAD     ? launch->source
+           : launch->kind == TRACE_DOWNLOAD ? launch->address
+                                            : 0;
+}
+
 static inline uint64_t launch_blocks(const struct launch *launch)
 {
     return (uint64_t)launch->config.gridDimX * launch->config.gridDimY * launch->config.gridDimZ;

@@ -80,7 +80,7 @@ static bool attribute_read(CUlaunchAttribute *attribute, CUgraphNode handle, CUl
 static void kernel_read(struct graph *graph, struct graph_node *node, CUgraphNode handle)
 {
     CUlaunchAttribute list[4], *next = list;
-    if (config_pauses()) {
+    if (config_has_rules()) {
         if (attribute_read(next, handle, CU_LAUNCH_ATTRIBUTE_COOPERATIVE))
             next += next->value.cooperative != 0;
         if (attribute_read(next, handle, CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION))

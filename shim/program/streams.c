@@ -90,7 +90,7 @@ static void progress_record(struct stream *stream)
 
 void streams_submitted(CUstream handle, CUcontext context)
 {
-    struct stream *stream = config_pauses() ? stream_get(handle, context) : NULL;
+    struct stream *stream = config_has_rules() ? stream_get(handle, context) : NULL;
     if (!stream)
         return;
     stream->busy = true;

@@ -1,7 +1,6 @@
 #include "shim/timing/clocks.h"
 
 #include "shim/driver/loader.h"
-#include "shim/program/config.h"
 #include "shim/program/recorder.h"
 #include "shim/timing/activity.h"
 
@@ -53,8 +52,10 @@ static bool nvml_load(void)
 void clocks_start(void)
 {
     char driver[80];
-    if (!(config.full || config_times_cache() || *config.config_file) || !nvml_load())
+    if (!nvml_load()) {
+        recorder_note("libnvidia-ml.so.1 was not found, or did not start: no clocks are recorded");
         return;
+    }
     if (!nvml.SystemGetDriverVersion(driver, sizeof driver))
         clocks.driver = recorder_string(driver);
     clocks.ready = true;

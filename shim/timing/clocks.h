@@ -6,7 +6,7 @@
 #include "shim/driver/device.h"
 #include "traces/records.h"
 
-/* Once, with no lock held, if the settings call for readings. Without NVML there are none. */
+/* Once, with no lock held. Without it, or without NVML, there are no readings. */
 void clocks_start(void);
 
 void clocks_watch(const struct device *device);

@@ -19,9 +19,7 @@ static const char *node_refusal(const struct launch *launch)
                    : "its graph has a kernel that the driver would not describe";
     if (!launch->address)
         return "its graph has a copy or memset in two or three dimensions";
-    uint64_t host = launch->kind == TRACE_UPLOAD     ? launch->source
-                    : launch->kind == TRACE_DOWNLOAD ? launch->address
-                                                     : 0;
+    uint64_t host = launch_host_end(launch);
     return !host || allocations_find(host) ? NULL : "its graph copies memory that is not pinned";
 }
 

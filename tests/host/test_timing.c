@@ -69,6 +69,26 @@ TEST(rounds_in_which_the_clock_changed_are_discarded)
     assert_true(trace_skipped(trace, TRACE_CACHE, "clock was changing"));
 }
 
+TEST(a_card_at_its_power_cap_may_move_its_clock)
+{
+    const struct trace *trace =
+        trace_of(run_both(CACHE "STANDIN_NVML=capped linked contest restless"));
+    assert_int_equal(trace_count(trace, TRACE_DISCARD), 0);
+    assert_true(samples_in(trace, TRACE_COLD));
+}
+
+TEST(clocks_are_recorded_when_asked_for_and_their_absence_is_said)
+{
+    const struct trace *trace = trace_of(run_both("KSHIM_FULL=1 linked contest"));
+    const struct trace_clocks *clocks = &trace_next(trace, NULL, TRACE_CLOCKS)->clocks;
+    assert_true(clocks->sm_mhz == 1000 && clocks->memory_mhz == 2000 && clocks->celsius == 40);
+    assert_string_equal(trace_text(trace, clocks->driver), "1.2.3");
+    assert_int_equal(trace_count(trace_of(run_both("linked contest")), TRACE_CLOCKS), 0);
+    const struct run *run = run_both(CACHE "STANDIN_NVML=broken linked contest");
+    assert_one_line(run, "no clocks");
+    assert_true(samples_in(trace_of(run), TRACE_COLD));
+}
+
 TEST(sampling_goes_on_until_the_interval_is_reached_or_the_limit_is)
 {
     static const struct {

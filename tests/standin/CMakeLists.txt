@@ -18,6 +18,9 @@ target_link_libraries(standin_cuda PRIVATE m)
 standin_library(standin_cupti cupti ${cuda_major} cupti.c)
 target_link_libraries(standin_cupti PRIVATE standin_cuda)
 
+standin_library(standin_nvml nvidia-ml 1 nvml.c)
+add_dependencies(standin_cupti standin_nvml)
+
 # A file of CUPTI's name with none of its functions. It hides the toolkit's real copy.
 file(CONFIGURE OUTPUT empty.c CONTENT "int not_cupti;\n")
 standin_library(standin_not_cupti cupti ${cuda_major} ${CMAKE_CURRENT_BINARY_DIR}/empty.c)
