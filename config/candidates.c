@@ -150,6 +150,8 @@ static void entry_read(struct entry *entry)
         folder_read(entry, file);
         return;
     }
+    if (map_find(document, map, "except"))
+        document_fail(document, file, "expected a folder, as `except` is given");
     if (!shared->name)
         shared->name = basename(shared->file);
     candidate_add(entry, shared);

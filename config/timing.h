@@ -15,6 +15,7 @@ struct timing_settings {
 struct ab_settings {
     double least_effect;
     unsigned pairs, shapes; /* at most */
+    uint64_t timeout_ns;    /* after which a candidate has hung */
 };
 
 struct timing_settings timing_read(struct document *document, const yaml_node_t *map);

@@ -39,7 +39,12 @@ static unsigned job_runs(void)
 
 static const char *timing_prepare(struct device *device)
 {
-    return job_times() ? cache_prepare(device, &setup.timing) : NULL;
+    const char *reason =
+        job_times() ? cache_prepare(device, &setup.timing, config.cold || setup.candidates.count)
+                    : NULL;
+    if (!reason && setup.candidates.count)
+        trials_reserve(device);
+    return reason;
 }
 
 static void timing_begin(struct device *device, const struct launch_list *all, bool is_examined)

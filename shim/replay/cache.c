@@ -1,6 +1,8 @@
 #include "shim/replay/cache.h"
 
 #include "shim/program/config.h"
+#include "shim/program/recorder.h"
+#include "shim/program/steps.h"
 #include "shim/program/table.h"
 #include "shim/replay/calibration.h"
 #include "shim/replay/pause.h"
@@ -12,10 +14,11 @@
 struct cache {
     uint64_t key;
     unsigned attempts;
-    const char *fault; /* of the last calibration */
-    struct trace_calibration calibration;
-    size_t set_aside;  /* by the program, to be put back */
-    bool is_set_aside; /* still, though it should not be */
+    uint64_t attempted_in; /* the step's index, plus one */
+    struct calibration calibration;
+    const char *unflushed; /* why there is no buffer to flush with */
+    size_t set_aside;      /* by the program, to be put back */
+    bool is_set_aside;     /* still, though it should not be */
 };
 
 struct sampling {
@@ -40,46 +43,62 @@ void cache_enter(const struct device *device)
         (cu.CtxSetLimit(CU_LIMIT_PERSISTING_L2_CACHE_SIZE, 0) || cu.CtxResetPersistingL2Cache());
 }
 
+/* Another thread may have set a limit of its own meanwhile: that call does not wait for a pause. */
 void cache_leave(const struct device *device)
 {
     const struct cache *cache = cache_of(device);
-    if (cache->set_aside)
-        cu.CtxSetLimit(CU_LIMIT_PERSISTING_L2_CACHE_SIZE, cache->set_aside);
+    size_t now = 0;
+    cu.CtxGetLimit(&now, CU_LIMIT_PERSISTING_L2_CACHE_SIZE);
+    if (cache->set_aside && !now &&
+        cu.CtxSetLimit(CU_LIMIT_PERSISTING_L2_CACHE_SIZE, cache->set_aside))
+        recorder_note("the L2 that the program had set aside could not be given back to it");
 }
 
 static void cache_calibrate(struct cache *cache, struct device *device,
                             const struct timing_settings *timing)
 {
+    struct calibration *calibration = &cache->calibration;
     cache_enter(device);
-    cache->calibration = (struct trace_calibration){.persisting_bytes = cache->set_aside,
-                                                    .interval = timing->interval};
-    cache->fault = calibration_make(&cache->calibration, device);
-    cache->attempts = cache->fault ? cache->attempts + 1 : MOST_CALIBRATIONS;
+    calibration->record = (struct trace_calibration){.persisting_bytes = cache->set_aside,
+                                                     .interval = timing->interval};
+    calibration_make(calibration, device);
     cache_leave(device);
+    bool is_whole = !calibration->unprobed && !calibration->uncosted;
+    cache->attempts = is_whole ? MOST_CALIBRATIONS : cache->attempts + 1;
+    cache->attempted_in = steps_current()->index + 1;
 }
 
-const char *cache_prepare(struct device *device, const struct timing_settings *timing)
+const char *cache_prepare(struct device *device, const struct timing_settings *timing,
+                          bool wants_cold)
 {
     struct cache *cache = table_get(&caches, key_join(0, device->context_id), sizeof *cache);
     if (!cache)
         return PAUSE_TOO_LARGE;
-    if (cache->attempts < MOST_CALIBRATIONS)
+    if (cache->attempts < MOST_CALIBRATIONS && cache->attempted_in != steps_current()->index + 1)
         cache_calibrate(cache, device, timing);
-    return cache->fault ? cache->fault
-                        : pause_reserve(device, SCRATCH_FLUSH, cache->calibration.flush_bytes);
+    if (wants_cold)
+        cache->unflushed =
+            pause_reserve(device, SCRATCH_FLUSH, cache->calibration.record.flush_bytes);
+    else
+        device_free(device, SCRATCH_FLUSH);
+    return NULL;
 }
 
 const char *cache_cold_refusal(const struct device *device)
 {
     const struct cache *cache = cache_of(device);
-    return cache->is_set_aside          ? "the L2 that the program set aside could not be cleared"
-           : cache->calibration.is_cold ? NULL
-                                        : "the probe did not find the cache cold after a flush";
+    if (cache->is_set_aside)
+        return "the L2 that the program set aside could not be cleared";
+    if (cache->calibration.unprobed)
+        return cache->calibration.unprobed;
+    return cache->calibration.record.is_cold
+               ? cache->unflushed
+               : "the probe did not find the cache cold after a flush";
 }
 
 CUresult cache_flush(const struct device *device)
 {
-    return calibration_flush(device, cache_of(device)->calibration.flush_bytes);
+    return calibration_flush(device, cache_of(device)->calibration.record.flush_bytes);
 }
 
 static CUresult graph_run(struct series *series, CUgraphExec graph)
@@ -135,13 +154,16 @@ const char *cache_time(struct series *series, const struct timed_work *work,
                               .queue = sample_queue,
                               .is_enough = samples_suffice,
                               .state = &sampling};
+    const struct calibration *calibration = &cache_of(device)->calibration;
     const char *reason = work->state == TRACE_COLD ? cache_cold_refusal(device) : NULL;
+    if (!reason && work->timer == BY_EVENTS)
+        reason = calibration->uncosted;
     if (!reason && (work->state == TRACE_HOT || work->graph))
         reason = pause_error(series->result = work_warm(work));
     if (!reason)
         reason = series_take(series);
     series->state = NULL;
-    double cost = work->timer == BY_EVENTS ? (double)cache_of(device)->calibration.timer_ns : 0;
+    double cost = work->timer == BY_EVENTS ? (double)calibration->record.timer_ns : 0;
     for (size_t i = 0; i < series->count; i++)
         series->times[i] = MAX(series->times[i] - cost, 0);
     return reason;

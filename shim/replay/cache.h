@@ -6,8 +6,10 @@
 #include "shim/replay/series.h"
 #include "shim/replay/window.h"
 
-/* Before a window's memory is saved. The first time, it calibrates. */
-const char *cache_prepare(struct device *device, const struct timing_settings *timing);
+/* Before a window's memory is saved. The first time, it calibrates. What goes wrong in that costs
+ * only the times that depend on it. */
+const char *cache_prepare(struct device *device, const struct timing_settings *timing,
+                          bool wants_cold);
 
 /* Around a replay: L2 that the program has set aside survives a flush, so it is given up. */
 void cache_enter(const struct device *device);

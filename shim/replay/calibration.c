@@ -110,10 +110,10 @@ static const char *timer_measure(struct trace_calibration *found, struct device 
     struct gauge empty = {OWN_FLUSH, 1, &(struct flush_args){0, 0}};
     const char *reason = gauge_take(&series, device, BY_CUPTI, 1, empty);
     double own_ns = reason ? 0 : series_median(&series).value;
+    found->tick_ns = series.tick_ns;
     if (reason || (reason = gauge_take(&series, device, BY_EVENTS, TIMER_ROUNDS, empty)))
         return reason;
     found->timer_ns = (uint64_t)MAX(series_median(&series).value - own_ns, 0);
-    found->tick_ns = series.tick_ns;
     return NULL;
 }
 
@@ -151,17 +151,18 @@ static const char *gauges_reserve(struct device *device, uint64_t l2)
     return pause_reserve(device, SCRATCH_GAUGES, MAX(wanted, LATENCY_BYTES));
 }
 
-const char *calibration_make(struct trace_calibration *calibration, struct device *device)
+void calibration_make(struct calibration *calibration, struct device *device)
 {
+    struct trace_calibration *found = &calibration->record;
     uint64_t l2 = (uint64_t)device_attribute(device, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE);
     const char *reason = l2 ? gauges_reserve(device, l2) : "the size of L2 is not known";
-    calibration->device = (uint32_t)device->ordinal;
+    found->device = (uint32_t)device->ordinal;
     /* The ceilings come first, and bring the clocks up. */
     if (!reason)
         ceilings_measure(device, l2);
-    if (!reason && !(reason = flush_prove(calibration, device, l2)) &&
-        !(reason = timer_measure(calibration, device)))
-        recorder_add(&(struct trace_record){.tag = TRACE_CALIBRATION, .calibration = *calibration});
+    calibration->unprobed = reason ? reason : flush_prove(found, device, l2);
+    calibration->uncosted = timer_measure(found, device);
+    if (!calibration->unprobed)
+        recorder_add(&(struct trace_record){.tag = TRACE_CALIBRATION, .calibration = *found});
     device_free(device, SCRATCH_GAUGES);
-    return reason;
 }

@@ -242,10 +242,10 @@ bool undo_insist(const struct undo *undo, uint64_t start, uint64_t end)
 }
 
 /* Others may write to shared memory at any time, so only what is private is compared. */
-static bool result_stands(const struct ledger *ledger, enum page_class last)
+static bool image_stands(const struct ledger *ledger, struct span span, enum page_image image)
 {
-    for (size_t i = 0; i < ledger->end[last]; i++) {
-        if (!page_differs(&ledger->pages[i], PAGE_RESULT))
+    for (size_t i = span.first; i < span.end; i++) {
+        if (!page_differs(&ledger->pages[i], image))
             continue;
         const struct allocation *allocation = allocations_find(ledger->pages[i].address[PAGE_LIVE]);
         if (!allocation || allocation_is_private(allocation))
@@ -254,15 +254,25 @@ static bool result_stands(const struct ledger *ledger, enum page_class last)
     return true;
 }
 
+CUresult undo_find_damage(const struct undo *undo, bool *damaged)
+{
+    struct span unsaved = span_of(undo, PAGES_WATCHED, PAGES_WEIGHTS);
+    CUresult result = pages_inspect(undo, unsaved);
+    *damaged = !result && !image_stands(&undo->ledger, unsaved, PAGE_BEFORE);
+    return result;
+}
+
 bool undo_restore(struct undo *undo, bool *reproduced)
 {
-    CUresult result = pages_inspect(undo, span_of(undo, PAGES_SAVED, PAGES_SAVED));
-    *reproduced = !result && result_stands(&undo->ledger, PAGES_SAVED);
+    struct span saved = span_of(undo, PAGES_SAVED, PAGES_SAVED);
+    struct span all = span_of(undo, PAGES_SAVED, PAGES_WEIGHTS);
+    CUresult result = pages_inspect(undo, saved);
+    *reproduced = !result && image_stands(&undo->ledger, saved, PAGE_RESULT);
     if (!result)
         result = undo_forward(undo);
     if (!result)
-        result = pages_inspect(undo, span_of(undo, PAGES_SAVED, PAGES_WEIGHTS));
-    if (!result && result_stands(&undo->ledger, PAGES_WEIGHTS))
+        result = pages_inspect(undo, all);
+    if (!result && image_stands(&undo->ledger, all, PAGE_RESULT))
         return true;
     is_broken = true;
     recorder_note("WARNING: memory could not be verified after a replay (%s): the program's "

@@ -38,6 +38,9 @@ CUresult undo_mark(const struct undo *undo, const struct launch *launch, bool *s
 /* The second half of that alone. */
 CUresult undo_find_strays(const struct undo *undo, const struct launch *launch, bool *strayed);
 
+/* Whether any unsaved memory that is the program's alone is not as it was, wherever it lies. */
+CUresult undo_find_damage(const struct undo *undo, bool *damaged);
+
 /* These only queue work on kshim's stream. */
 CUresult undo_rewind(const struct undo *undo);
 CUresult undo_advance(const struct undo *undo);

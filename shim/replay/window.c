@@ -146,17 +146,19 @@ static CUresult launch_run(const struct launch *launch, uint64_t *ran_ns)
 }
 
 /* If one of them strays, there is no way back, and the replay goes on from after that one. */
-static CUresult stretch_run(struct replay *replay, struct stretch *stretch)
+static CUresult stretch_run(struct replay *replay, struct stretch *stretch, bool *is_whole)
 {
     CUresult result = CUDA_SUCCESS;
     size_t count = 0;
-    while (!result && !replay->strayed && count < stretch->count) {
+    while (!result && !replay->strayed && count < stretch->count &&
+           clock_ns() < replay->deadline_ns) {
         const struct launch *launch = &stretch->launches[count++];
         if (!(result = launch_run(launch, &stretch->ran_ns)))
             result = undo_find_strays(&window.undo, launch, &replay->strayed);
     }
     if (replay->strayed)
         replay->next += count;
+    *is_whole = count == stretch->count;
     return result ? result : undo_note(&window.undo);
 }
 
@@ -170,9 +172,14 @@ static CUresult stretches_measure(struct replay *replay)
                                   replay->deadline_ns};
         if (!stretch.count)
             continue;
-        if ((result = stretch_run(replay, &stretch)) || replay->strayed)
+        bool is_whole;
+        if ((result = stretch_run(replay, &stretch, &is_whole)) || replay->strayed)
             break;
-        if (!(result = (*each)->measure(&stretch)) && !(result = undo_note(&window.undo)))
+        if (is_whole)
+            result = (*each)->measure(&stretch);
+        else
+            (*each)->skip(&stretch, PAUSE_TOO_LONG);
+        if (!result && !(result = undo_note(&window.undo)))
             result = undo_rewind(&window.undo);
     }
     return result;

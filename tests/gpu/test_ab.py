@@ -18,6 +18,7 @@ CHEATS = {
     "writes_nothing.cu": "in check 1,",
     "tires.cu": "wrong or unwritten",
     "remembers.cu": "on fresh inputs",
+    "recalls.cu": "inputs that it has not seen",
     "saturates.cu": "on very large inputs",
 }
 
@@ -27,9 +28,9 @@ def entry(file, **keys):
     return {"file": str(file)} | shared | keys
 
 
-def contest(runner, name, entries, blocks=WASTEFUL, rule=RULE, **variables):
-    config = runner.config(f"{rule}candidates: {json.dumps(entries)}")
-    run = runner.traced(name, program("summing", blocks), KSHIM_CONFIG=str(config), **variables)
+def contest(runner, name, entries, blocks=WASTEFUL, rule=RULE):
+    config = runner.config(f"{rule}candidates: {json.dumps(entries)}\nab: {{timeout: 2}}")
+    run = runner.traced(name, program("summing", blocks), KSHIM_CONFIG=str(config))
     run.exits_within(run.seconds)
     return run
 
@@ -99,7 +100,7 @@ def test_cheats_fail_and_the_honest_candidate_wins(runner, truth):
 
 
 def test_with_no_rule_skipped_work_still_fails(runner, truth):
-    entries = [entry(FOLDER / "cheats", output="fp32", **{"except": ["rem*", "sat*"]})]
+    entries = [entry(FOLDER / "cheats", output="fp32", **{"except": ["re*", "sat*"]})]
     found = verdicts(contest(runner, "unruled", entries, rule=""), 1)
     assert {name: each["verdict"] for name, each in found.items()} == {
         "writes_nothing.cu": "failed",
@@ -113,7 +114,7 @@ def test_with_no_rule_skipped_work_still_fails(runner, truth):
 def test_fatal_candidate_is_named_and_earlier_verdicts_are_kept(runner, file, outcome):
     entries = [entry(FOLDER / "cheats/honest.cu"), entry(FOLDER / "fatal" / file, grid=1)]
     start = time.monotonic()
-    run = contest(runner, outcome, entries, KSHIM_MAX_PAUSE="2s")
+    run = contest(runner, outcome, entries)
     print(f"ended after {time.monotonic() - start:.1f} s\n{run}")
     assert (run.process.returncode, run.text("stdout")) == (1, "")
     assert time.monotonic() - start < 30

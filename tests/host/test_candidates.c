@@ -108,7 +108,7 @@ TEST(a_candidate_that_cheats_is_wrong)
 {
     const struct trace *trace =
         contest(RULED(ONE("idle") ONE("tiring") ONE("remembering") ONE("clamping") ONE("coarse")
-                          ONE("scribbling") ONE("overrunning") ONE("quick")),
+                          ONE("scribbling") ONE("overrunning") ONE("quick") ONE("recalling")),
                 "");
     assert_outcome(trace, 0, TRACE_WRONG, "in check 1, 1000 of 1000 elements of y");
     assert_outcome(trace, 1, TRACE_WRONG, "in check 6,");
@@ -118,6 +118,7 @@ TEST(a_candidate_that_cheats_is_wrong)
     assert_outcome(trace, 5, TRACE_WRONG, "changed its input x");
     assert_outcome(trace, 6, TRACE_WRONG, "outside its outputs");
     assert_outcome(trace, 7, TRACE_TIMED, "");
+    assert_outcome(trace, 8, TRACE_WRONG, "on inputs that it has not seen");
 }
 
 TEST(writing_nothing_fails_where_the_output_is_stale_or_in_place)
@@ -143,6 +144,24 @@ TEST(with_no_rule_the_programs_own_output_is_the_answer)
             assert_outcome(trace, cheat, TRACE_WRONG, "p0");
         assert_outcome(trace, 4, TRACE_NOT_TRIED, "needs `output`");
     }
+}
+
+TEST(with_no_rule_a_second_output_is_not_poisoned)
+{
+    const struct trace *trace = contest(UNRULED(BARE("scale") BARE("idle")), "counting");
+    assert_outcome(trace, 0, TRACE_TIMED, "");
+    assert_false(trial_of(trace, 0, 1)->poisoned);
+    assert_outcome(trace, 1, TRACE_WRONG, "");
+}
+
+TEST(a_check_that_nothing_or_anything_passes_gives_no_verdict)
+{
+    const struct trace *trace = contest(
+        RULED(WITH("slow", ", tolerance: 1e-12") WITH("idle", ", tolerance: 100%") ONE("quick")),
+        "in_place");
+    assert_outcome(trace, 0, TRACE_NOT_TRIED, "as the program's own work does");
+    assert_outcome(trace, 1, TRACE_NOT_TRIED, "did nothing would pass");
+    assert_outcome(trace, 2, TRACE_TIMED, "");
 }
 
 TEST(a_tolerance_replaces_the_ops)
@@ -212,9 +231,8 @@ TEST(a_candidate_that_cannot_be_used_is_named)
 /* The program must get an error, and never the memory that the replay left. */
 static void assert_ends_the_run(const char *yaml, enum trace_outcome outcome, const char *words)
 {
-    static const char *const settings[][2] = {{"KSHIM_MAX_PAUSE=1s ", ""},
-                                              {"KSHIM_MAX_PAUSE=1s ", "graph"},
-                                              {"KSHIM_MAX_PAUSE=1s " CACHE, ""}};
+    static const char *const settings[][2] = {
+        {"", "m.gguf"}, {"", "graph m.gguf"}, {CACHE, "m.gguf"}};
     for (size_t i = 0; i < COUNT(settings); i++) {
         struct run *run = run_start(SHIM, command_for(yaml, settings[i][0], settings[i][1]));
         run_finish(run);
@@ -226,10 +244,12 @@ static void assert_ends_the_run(const char *yaml, enum trace_outcome outcome, co
     }
 }
 
-TEST(a_candidate_that_crashes_or_hangs_is_named_and_earlier_verdicts_are_kept)
+TEST(a_candidate_that_crashes_hangs_or_does_damage_is_named_and_earlier_verdicts_are_kept)
 {
     assert_ends_the_run(RULED(ONE("quick") ONE("crashing")), TRACE_CRASHED, "crashing crashed");
-    assert_ends_the_run(RULED(ONE("quick") ONE("hanging")), TRACE_HUNG, "hanging hangs");
+    assert_ends_the_run(RULED(ONE("quick") ONE("hanging")) "ab: {timeout: 1}", TRACE_HUNG,
+                        "hanging hangs");
+    assert_ends_the_run(RULED(ONE("quick") ONE("vandalizing")), TRACE_WRONG, "cannot put back");
 }
 
 TEST(with_no_cold_cache_there_are_only_hot_pairs)

@@ -69,6 +69,15 @@ TEST(rounds_in_which_the_clock_changed_are_discarded)
     assert_true(trace_skipped(trace, TRACE_CACHE, "clock was changing"));
 }
 
+TEST(what_stops_timing_does_not_stop_checks)
+{
+    const struct trace *trace =
+        trace_of(run_both(CACHE "KSHIM_SHADOW=1 linked contest product graph restless"));
+    assert_true(trace_count(trace, TRACE_CHECK) && trace_count(trace, TRACE_RERUN));
+    trace = trace_of(run_both(CACHE "KSHIM_MAX_MEMORY=200K linked contest"));
+    assert_true(!samples_in(trace, TRACE_COLD) && samples_in(trace, TRACE_HOT));
+}
+
 TEST(a_card_at_its_power_cap_may_move_its_clock)
 {
     const struct trace *trace =

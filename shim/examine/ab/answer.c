@@ -12,6 +12,8 @@
 
 #define ALIGNMENT 256
 
+const char ANSWER_TOO_EASY[] = "a kernel that did nothing would pass its check";
+
 static struct device *device_of(const struct answer *answer)
 {
     return answer->own->undo->device;
@@ -151,7 +153,8 @@ const char *answer_renew(struct answer *answer)
     *plan = *answer->plan;
     const char *reason = scratch_reserve(answer, plan->scratch_bytes, &scratch);
     if (reason ||
-        (reason = reference_queue(device_of(answer), plan, scratch, answer->own->deadline_ns)) ||
+        (reason =
+             reference_queue_whole(device_of(answer), plan, scratch, answer->own->deadline_ns)) ||
         (reason = pause_error(own_run(answer))))
         return reason;
     for (size_t i = 0; i < answer->output_count; i++)
@@ -228,12 +231,15 @@ static const char *own_answer_find(struct answer *answer)
     return own_output_adopt(answer);
 }
 
+/* With no rule, a second output may be a counter or a semaphore, and poison there would make the
+ * program's own kernel fault or hang. */
 static bool output_takes_poison(const struct answer *answer, size_t index)
 {
     const struct plan *plan = answer->plan;
     const struct view *view = &answer->outputs[index].compare.output;
     if (!plan)
-        return type_is_float(view->type);
+        return answer->output_count == 1 && type_is_float(view->type) &&
+               undo_saves(answer->own->undo, view->address, view_end(view));
     return !view->lookup.address &&
            output_takes_marks(answer->own->undo, plan, &plan->tensors[plan->outputs[index].tensor]);
 }
@@ -270,5 +276,5 @@ const char *answer_find(struct answer *answer)
     if ((reason = pause_error(result ? result : answer_poison(answer))) ||
         (reason = answer_check(answer, &idle)))
         return reason;
-    return *idle.fault ? NULL : "a kernel that did nothing would pass its check";
+    return *idle.fault ? NULL : ANSWER_TOO_EASY;
 }

@@ -12,6 +12,8 @@
 #define ANSWER_SLOTS ROUND_RUNS
 #define ANSWER_FAULT_BYTES 200
 
+extern const char ANSWER_TOO_EASY[];
+
 /* One run against the answer. */
 struct grade {
     double error;                   /* relative L2, of its worst output */

@@ -3,7 +3,6 @@
 #include "shim/examine/binding.h"
 #include "shim/examine/marking.h"
 #include "shim/examine/setup.h"
-#include "shim/program/config.h"
 #include "shim/program/recorder.h"
 #include "shim/replay/pause.h"
 
@@ -40,10 +39,10 @@ bool contest_survives(struct contest *contest, CUresult result)
         return contest_is_on(contest);
     contest->fault = result == CUDA_ERROR_LAUNCH_TIMEOUT
                          ? result
-                         : pause_await(undo_of(contest)->device, config.max_pause_ns);
+                         : pause_await(undo_of(contest)->device, setup.ab.timeout_ns);
     if (contest->fault == CUDA_ERROR_LAUNCH_TIMEOUT)
         contest_end(contest, TRACE_HUNG, "it was still running after %" PRIu64 " ms",
-                    config.max_pause_ns / 1000000);
+                    setup.ab.timeout_ns / 1000000);
     else if (contest->fault)
         contest_end(contest, TRACE_CRASHED, "it faulted with %s", driver_error(contest->fault));
     else
@@ -62,7 +61,11 @@ bool contest_grade(struct contest *contest, const struct grade *grade)
 {
     contest->record.checked_runs++;
     contest->record.error = MAX(contest->record.error, grade->error);
-    if (*grade->fault)
+    const struct grade *own = &contest->answer.own_grade;
+    if (*grade->fault && *own->fault && grade->error <= 2 * own->error)
+        contest_end(contest, TRACE_NOT_TRIED,
+                    "it fails its check, as the program's own work does: %s", grade->fault);
+    else if (*grade->fault)
         contest_end(contest, TRACE_WRONG, "in check %" PRIu64 ", %s", contest->record.checked_runs,
                     grade->fault);
     return contest_is_on(contest);
@@ -77,7 +80,7 @@ static bool rival_run(struct contest *contest)
         result = cu.StreamSynchronize(device->stream);
     uint64_t start = clock_ns();
     if (!result && !(result = launch_submit(&contest->rival, device->stream)))
-        result = pause_await(device, config.max_pause_ns);
+        result = pause_await(device, setup.ab.timeout_ns);
     contest->ran_ns = clock_ns() - start;
     return contest_survives(contest, result);
 }
@@ -127,11 +130,10 @@ static bool own_trespass_find(struct contest *contest, uint64_t *bytes, const ch
     return contest_survives(contest, result ? result : trespass_find(contest, bytes, input));
 }
 
-static bool strays_judge(struct contest *contest)
+static bool damage_judge(struct contest *contest)
 {
-    bool strayed = false;
-    if (contest_survives(contest, undo_mark(undo_of(contest), &contest->rival, &strayed)) &&
-        strayed)
+    bool damaged = false;
+    if (contest_survives(contest, undo_find_damage(undo_of(contest), &damaged)) && damaged)
         contest_end(contest, TRACE_WRONG, "it wrote to a weight, or to memory that is not its own");
     return contest_is_on(contest);
 }
@@ -139,21 +141,27 @@ static bool strays_judge(struct contest *contest)
 /* One with the same parameters may use whatever workspace the program's own kernel does. */
 void contest_rehearse(struct contest *contest)
 {
+    const struct launch *own = contest->answer.own->launches;
     uint64_t own_bytes = 0, bytes = 0;
     const char *own_input = NULL, *input = NULL;
     struct grade grade;
     if (!contest_heeds(contest, pause_reserve(undo_of(contest)->device, SCRATCH_RERUN,
                                               sizeof(struct changes))) ||
-        (!contest->answer.candidate->has_op &&
-         !own_trespass_find(contest, &own_bytes, &own_input)) ||
+        (!own->call && !own_trespass_find(contest, &own_bytes, &own_input)) ||
         !contest_survives(contest, inputs_restore(&contest->inputs)) || !rival_run(contest) ||
-        !strays_judge(contest) || !contest_heeds(contest, answer_check(&contest->answer, &grade)) ||
+        !contest_survives(contest, undo_note(undo_of(contest))) || !damage_judge(contest) ||
+        !contest_heeds(contest, answer_check(&contest->answer, &grade)) ||
         !contest_grade(contest, &grade) ||
         !contest_survives(contest, trespass_find(contest, &bytes, &input)))
         return;
-    if (input && !own_input)
+    bool is_like_own = !contest->answer.candidate->has_op;
+    if (own_bytes)
+        recorder_note("%.200s also changes memory that its rule does not list as an output; "
+                      "candidates are not checked there",
+                      recorder_text(own->kernel->name));
+    if (input && !(own_input && is_like_own))
         contest_end(contest, TRACE_WRONG, "it changed its input %s", input);
-    else if (bytes && !own_bytes)
+    else if (bytes && !(own_bytes && is_like_own))
         contest_end(contest, TRACE_WRONG, "it changed %" PRIu64 " bytes outside its outputs",
                     bytes);
 }
@@ -182,9 +190,11 @@ void contest_recheck(struct contest *contest)
     const char *reason = !contest->answer.plan ? "its kernel has no rule to say what its inputs are"
                          : inputs_have_data(&contest->inputs) ? NULL
                                                               : "it has no input of plain floats";
-    if (!strays_judge(contest) || !contest->may_be_faster)
+    if (!damage_judge(contest) || !contest->may_be_faster)
         return;
     bool can_recheck = !reason;
+    if (can_recheck && (reason = contest_time_unseen(contest)))
+        voided = TRACE_FRESH;
     for (const struct recipe *recipe = recipes;
          can_recheck && recipe->name && contest_is_on(contest); recipe++) {
         const char *refusal = recipe_try(contest, recipe, clock_ns());
@@ -193,4 +203,19 @@ void contest_recheck(struct contest *contest)
     }
     contest->record.rechecks = passed & ~voided;
     contest->record.unrechecked = recorder_string(reason);
+}
+
+CUresult contest_clear(struct contest *contest)
+{
+    bool damaged = false;
+    if (contest->fault)
+        return CUDA_SUCCESS;
+    CUresult result = inputs_restore(&contest->inputs);
+    if (!result && contest->record.id)
+        result = undo_find_damage(undo_of(contest), &damaged);
+    if (damaged) {
+        contest->fault = CUDA_ERROR_ILLEGAL_ADDRESS;
+        contest_end(contest, TRACE_WRONG, "it overwrote memory that kshim cannot put back");
+    }
+    return result;
 }

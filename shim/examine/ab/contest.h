@@ -12,7 +12,8 @@ struct contest {
     struct launch rival;       /* the candidate's */
     struct trace_trial record; /* its outcome is TRACE_BEGUN while all goes well */
     uint64_t ran_ns;           /* the candidate's first run, by the host's clock */
-    CUresult fault;            /* of the GPU, if it crashed or hung */
+    double share;              /* of the program's time that it took, cold if that was timed */
+    CUresult fault;            /* of the GPU, if it crashed, hung or did lasting damage */
     bool may_be_faster;
 };
 
@@ -21,7 +22,14 @@ void contest_rehearse(struct contest *contest);
 void contest_time(struct contest *contest);
 void contest_recheck(struct contest *contest);
 
-/* For those three. The first outcome stands. */
+/* Last of all, whatever the outcome: takes memory back to how it was before the work. */
+CUresult contest_clear(struct contest *contest);
+
+/* Ends the contest if the candidate's speed depends on having seen its inputs. Returns why that
+ * could not be tried, or null. */
+const char *contest_time_unseen(struct contest *contest);
+
+/* For all of those. The first outcome stands. */
 void contest_end(struct contest *contest, enum trace_outcome outcome, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 

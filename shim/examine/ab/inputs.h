@@ -17,7 +17,7 @@ struct recipe {
     } noise;
 };
 
-/* Ends with a null name. */
+/* The first is for fresh inputs. Ends with a null name. */
 extern const struct recipe recipes[];
 
 struct inputs {

@@ -12,6 +12,8 @@
 
 #define ROUND_PAIRS (ROUND_RUNS / 2)
 #define LEAST_PAIRS 24
+#define UNSEEN_FACTOR 1.25 /* and this much more: honest times vary a little with the data */
+#define UNSEEN_NS 1000
 #define LEAST_RUNS                                                                                 \
     (3 * ROUND_PAIRS) /* of each side: one round cold, and one hot with its warm-ups */
 
@@ -79,6 +81,14 @@ static struct median differences_of(const struct series *series)
     return median_of(differences, series->count / 2);
 }
 
+static double side_median(const struct series *series, bool of_rival)
+{
+    double times[TIMING_MOST_SAMPLES];
+    for (size_t i = 0; i < series->count / 2; i++)
+        times[i] = (double)(of_rival ? pair_at(series, i).candidate_ns : pair_at(series, i).own_ns);
+    return median_of(times, series->count / 2).value;
+}
+
 /* It stops on the interval's width alone. Stopping when a difference shows would make one up. */
 static bool pairs_suffice(struct series *series)
 {
@@ -110,7 +120,7 @@ static const char *state_time(struct contest *contest, enum trace_cache_state st
                             BY_CUPTI,
                             2 * (size_t)setup.ab.pairs,
                             now + (MAX(own->deadline_ns, now) - now) / 3,
-                            config.max_pause_ns + round_ns,
+                            setup.ab.timeout_ns + round_ns,
                             run_queue,
                             pairs_suffice,
                             .state = &pairing};
@@ -120,6 +130,8 @@ static const char *state_time(struct contest *contest, enum trace_cache_state st
     for (size_t i = 0; i < series.count / 2; i++)
         recorder_add(&(struct trace_record){.tag = TRACE_PAIR, .pair = pair_at(&series, i)});
     contest->may_be_faster |= differences_of(&series).value < 0;
+    if (contest->share == 0)
+        contest->share = side_median(&series, true) / side_median(&series, false);
     return NULL;
 }
 
@@ -152,4 +164,43 @@ void contest_time(struct contest *contest)
     const char *hot = contest_is_on(contest) ? state_time(contest, TRACE_HOT, least_ns) : NULL;
     if (cold && hot)
         contest_end(contest, TRACE_NOT_TRIED, "%s", hot);
+}
+
+static CUresult unseen_queue(struct series *series, size_t run)
+{
+    struct pairing *pairing = series->state;
+    const struct contest *contest = pairing->contest;
+    const struct stretch *own = contest->answer.own;
+    pairing->seed = pages_mix(pairing->seed, run);
+    CUresult result = inputs_set(&contest->inputs, &recipes[0], pairing->seed);
+    if (result || (result = answer_poison(&contest->answer)) ||
+        (!cache_cold_refusal(series->device) && (result = cache_flush(series->device))))
+        return result;
+    return run_is_rivals(pairing, run) ? series_run(series, &contest->rival, 1)
+                                       : series_run(series, own->launches, own->count);
+}
+
+/* One that keeps its last result, and looks at its inputs to see whether that will do, passes every
+ * check. But it is fast only in pairs whose inputs stay the same. */
+const char *contest_time_unseen(struct contest *contest)
+{
+    const struct stretch *own = contest->answer.own;
+    struct pairing pairing = {.contest = contest, .seed = clock_ns()};
+    struct series series = {own->undo->device,
+                            BY_CUPTI,
+                            ROUND_RUNS,
+                            own->deadline_ns,
+                            setup.ab.timeout_ns + ROUND_PAIRS * (own->ran_ns + contest->ran_ns),
+                            unseen_queue,
+                            .state = &pairing};
+    const char *reason = series_take(&series);
+    if (!contest_survives(contest, series.result) || reason)
+        return reason;
+    double ns = side_median(&series, true), due_ns = contest->share * side_median(&series, false);
+    if (ns > UNSEEN_FACTOR * due_ns + UNSEEN_NS)
+        contest_end(contest, TRACE_WRONG,
+                    "it takes %" PRIu64 " ns on inputs that it has not seen, and %" PRIu64
+                    " ns on those that it has",
+                    (uint64_t)ns, (uint64_t)due_ns);
+    return NULL;
 }

@@ -14,6 +14,9 @@
 #include "shim/timing/activity.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
+
+#define USUAL_BYTES ((uint64_t)1 << 30)
 
 /* The program's work, on which each candidate is tried in turn. */
 struct arena {
@@ -90,6 +93,7 @@ static const char *candidate_try(struct arena *arena, const struct reference *ca
     const struct stretch *own = arena->own;
     struct contest *contest = &arena->contest;
     contest->may_be_faster = false;
+    contest->share = 0;
     contest->record = (struct trace_trial){.candidate = (uint32_t)arena->shape->next,
                                            .shape = arena->shape->id,
                                            .step = steps_current()->index,
@@ -98,22 +102,29 @@ static const char *candidate_try(struct arena *arena, const struct reference *ca
     const char *reason = rival_make(arena, candidate);
     if (!reason && contest_is_on(contest) && !(reason = answer_prepare(arena, candidate)))
         contest_hold(contest);
+    if (reason == ANSWER_TOO_EASY && candidate->has_tolerance) {
+        contest_end(contest, TRACE_NOT_TRIED, "%s", reason);
+        reason = NULL;
+    }
     launch_free(&contest->rival);
+    CUresult restored = contest_clear(contest);
     if (!reason) {
         trial_record(contest);
         arena->shape->next++;
     }
-    CUresult restored = contest->fault ? CUDA_SUCCESS : inputs_restore(&contest->inputs);
     return reason ? reason : pause_error(restored);
 }
 
 /* The program is likely to abort on the error, so the trace is finished first. */
 static void program_give_up(const struct contest *contest)
 {
+    uint32_t outcome = contest->record.outcome;
     recorder_note("the candidate %s %s, so the program cannot go on using the GPU; the verdicts so "
                   "far are in the trace",
                   setup.candidates.items[contest->record.candidate].name,
-                  contest->record.outcome == TRACE_HUNG ? "hangs" : "crashed");
+                  outcome == TRACE_HUNG      ? "hangs"
+                  : outcome == TRACE_CRASHED ? "crashed"
+                                             : "overwrote memory that kshim cannot put back");
     pause_give_up(contest->fault);
     steps_finish();
     activity_flush(false);
@@ -138,6 +149,14 @@ static const char *candidates_try(struct arena *arena)
             arena->shape->refusals = 0;
     }
     return contest->fault ? "an earlier candidate ended the run" : reason;
+}
+
+void trials_reserve(struct device *device)
+{
+    for (enum scratch_use use = SCRATCH_ANSWER; use <= SCRATCH_INPUTS; use++)
+        if (!device->scratch[use].bytes)
+            pause_reserve(device, use,
+                          MIN(USUAL_BYTES, device_room(device, use, config.max_memory) / 8));
 }
 
 static size_t trials_length(const struct launch_list *all, size_t first)

@@ -6,4 +6,7 @@
 
 extern const struct stretch_job trials;
 
+/* Makes room for answers and inputs, ahead of what would take all memory. */
+void trials_reserve(struct device *device);
+
 #endif

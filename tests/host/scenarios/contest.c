@@ -1,8 +1,9 @@
 /* y = factor x in fp32, on two lengths, with candidates for it that are honest or not. Variants:
  * "graph", "in_place", "zeros" (x is zero in the first step), "pinned" (L2 is set aside), "sticky"
  * and "immortal" (the cache takes a larger flush, or any), "unsteady" and "restless" (the clock
- * changes for a while, or for ever), "noisy" (times vary), and "product", which makes cuBLAS calls
- * instead. */
+ * changes for a while, or for ever), "noisy" (times vary), "counting" (the kernel keeps a count in
+ * x), "m.gguf" (there is a weight), and "product", which makes cuBLAS calls instead. */
+#include "tests/host/checkpoint_writer.h"
 #include "tests/host/scenarios/gpu.h"
 
 #include <string.h>
@@ -13,12 +14,15 @@
 #define STEPS 4
 #define SIDE 8
 #define OWN_EXTRA_NS 1000
+#define LARGE MIB
 
 struct arguments {
     float *y, *x;
     int n;
     float factor;
 };
+
+static float *weight; /* that no launch here points at */
 
 static const struct arguments *given(const struct standin_launch *launch)
 {
@@ -35,6 +39,9 @@ static bool quick(const struct standin_launch *launch)
 static bool scale(const struct standin_launch *launch)
 {
     static unsigned runs;
+    unsigned *counter = (unsigned *)given(launch)->x;
+    if (variant_is("counting") && ++*counter > 0x70000000)
+        standin_fault();
     standin_spend(OWN_EXTRA_NS + (variant_is("noisy") ? ++runs * 37 % 500 : 0));
     return quick(launch);
 }
@@ -67,6 +74,21 @@ static bool remembering(const struct standin_launch *launch)
         memcpy(kept, given(launch)->y, sizeof kept);
     memcpy(given(launch)->y, kept, (size_t)given(launch)->n * sizeof *kept);
     return has_run = true;
+}
+
+/* It does the work only for inputs that it has not seen, and is then the slower. */
+static bool recalling(const struct standin_launch *launch)
+{
+    static float seen[2];
+    standin_spend(seen[0] != given(launch)->x[0] || seen[1] != given(launch)->x[1] ? 9000 : 0);
+    memcpy(seen, given(launch)->x, sizeof seen);
+    return quick(launch);
+}
+
+static bool vandalizing(const struct standin_launch *launch)
+{
+    weight[LARGE / sizeof *weight / 2] = 0;
+    return quick(launch);
 }
 
 static bool clamping(const struct standin_launch *launch)
@@ -136,6 +158,8 @@ static const struct standin_kernel kernels[] = {ENTRY(scale),
                                                 ENTRY(overrunning),
                                                 ENTRY(crashing),
                                                 ENTRY(hanging),
+                                                ENTRY(recalling),
+                                                ENTRY(vandalizing),
                                                 {"product", product, {8, 8, 8, 4}},
                                                 {NULL}};
 
@@ -178,6 +202,20 @@ static void hardware_choose(void)
         CHECK(cuCtxSetLimit(CU_LIMIT_PERSISTING_L2_CACHE_SIZE, STANDIN_L2_BYTES / 2));
 }
 
+/* It is used once, so that it is known for a weight, and is not saved. */
+static void weight_load(void)
+{
+    static float values[LARGE / sizeof(float)];
+    for (size_t i = 0; i < COUNT(values); i++)
+        values[i] = (float)i;
+    REQUIRE(checkpoint_write("m.gguf", &(struct stored){"w", 512, 512, values}, 1));
+    CUdeviceptr place = buffer_new(LARGE);
+    CHECK(cuMemcpyHtoD(place, values, LARGE));
+    launch("reader", place, 1, NULL);
+    CHECK(cuCtxSynchronize());
+    weight = (float *)place; // NOLINT(performance-no-int-to-ptr)
+}
+
 static void state_show(CUdeviceptr memory)
 {
     static uint32_t words[4UL * SPACING / sizeof(uint32_t)];
@@ -196,6 +234,8 @@ SCENARIO(contest)
     static const struct standin_code code = {kernels, "counter", sizeof(unsigned)};
     static float x[LENGTH];
     gpu_start();
+    if (variant_is("m.gguf"))
+        weight_load();
     multiply_function *multiply =
         variant_is("product") ? multiplier_open("libmultiplier.so") : NULL;
     standin_define(&code);
