@@ -6,7 +6,6 @@
 #include "analyzer/render.h"
 #include "config/pattern.h"
 
-#include <getopt.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -175,13 +174,10 @@ int ab_print_after_report(const string_list *paths)
     return status;
 }
 
-static bool least_effect_parse(const char *text, double *share)
+static bool least_effect_parse(double *share, const char *text)
 {
-    char *end;
-    *share = strtod(text, &end);
-    bool percent = end != text && strcmp(end, "%") == 0;
-    *share /= percent ? 100 : 1;
-    if (end != text && (percent || !*end) && *share >= 0 && *share < 1)
+    *share = share_parse(text);
+    if (*share >= 0 && *share < 1)
         return true;
     command_say("--least-effect %s: expected a share below 100%%, such as 2%% or 0.02", text);
     return false;
@@ -200,8 +196,9 @@ static bool fail_on_parse(const char *text, bool *fails_on)
     return true;
 }
 
-static bool ab_take_option(struct ab_options *options, int option, char **argv)
+static bool ab_take_option(void *taken, int option, char **argv)
 {
+    struct ab_options *options = taken;
     switch (option) {
     case 'c':
         options->candidate = optarg;
@@ -213,7 +210,7 @@ static bool ab_take_option(struct ab_options *options, int option, char **argv)
         options->json = true;
         return true;
     case 'e':
-        return least_effect_parse(optarg, &options->least_effect);
+        return least_effect_parse(&options->least_effect, optarg);
     case 'f':
         return fail_on_parse(optarg, options->fails_on);
     default:
@@ -232,20 +229,15 @@ static int ab_main(int argc, char **argv)
                                           {"help", no_argument, NULL, 'h'},
                                           {0}};
     struct ab_options options = {.least_effect = NAN};
-    for (int option; (option = getopt_long(argc, argv, ":h", known, NULL)) != -1;) {
-        if (option == 'h') {
-            ab_print_help();
-            return 0;
-        }
-        if (!ab_take_option(&options, option, argv))
-            return EXIT_BAD_INPUT;
-    }
+    const struct option_syntax syntax = {known, ab_take_option, .leads_command = false};
+    int status;
+    if (!command_read_options(&ab_command, syntax, &options, argc, argv, &status))
+        return status;
     if (optind == argc) {
         command_say("no trace given; see `kshim ab --help`");
         return EXIT_BAD_INPUT;
     }
-    const string_list paths = {.items = (const char **)argv + optind,
-                               .count = (size_t)(argc - optind)};
+    const string_list paths = command_operands(argc, argv);
     return ab_print(&paths, &options);
 }
 

@@ -4,7 +4,6 @@
 #include "analyzer/command.h"
 #include "config/pattern.h"
 
-#include <getopt.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -104,8 +103,9 @@ int blame_print(const char *path, const struct blame_options *options)
     return shown && whole ? 0 : EXIT_BAD_INPUT;
 }
 
-static bool blame_take_option(struct blame_options *options, int option, char **argv)
+static bool blame_take_option(void *taken, int option, char **argv)
 {
+    struct blame_options *options = taken;
     switch (option) {
     case 'l':
         options->layer = optarg;
@@ -131,14 +131,10 @@ static int blame_run(int argc, char **argv)
                                           {"help", no_argument, NULL, 'h'},
                                           {0}};
     struct blame_options options = {0};
-    for (int option; (option = getopt_long(argc, argv, ":h", known, NULL)) != -1;) {
-        if (option == 'h') {
-            blame_print_help();
-            return 0;
-        }
-        if (!blame_take_option(&options, option, argv))
-            return EXIT_BAD_INPUT;
-    }
+    const struct option_syntax syntax = {known, blame_take_option, .leads_command = false};
+    int status;
+    if (!command_read_options(&blame_command, syntax, &options, argc, argv, &status))
+        return status;
     if (argc - optind != 1)
         command_say("%s; see `kshim blame --help`",
                     optind == argc ? "no trace given" : "it takes one trace");

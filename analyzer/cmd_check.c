@@ -7,7 +7,6 @@
 #include "config/document.h"
 
 #include <errno.h>
-#include <getopt.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -133,8 +132,9 @@ static bool margin_parse(double *margin, const char *text)
     return false;
 }
 
-static bool check_take_option(struct check_options *options, int option, char **argv)
+static bool check_take_option(void *taken, int option, char **argv)
 {
+    struct check_options *options = taken;
     switch (option) {
     case 'c':
         options->config = optarg;
@@ -181,17 +181,13 @@ static int check_run(int argc, char **argv)
                                           {"help", no_argument, NULL, 'h'},
                                           {0}};
     struct check_options options = {0};
-    for (int option; (option = getopt_long(argc, argv, ":h", known, NULL)) != -1;) {
-        if (option == 'h') {
-            check_print_help();
-            return 0;
-        }
-        if (!check_take_option(&options, option, argv))
-            return EXIT_BAD_INPUT;
-    }
-    string_list paths = {.items = (const char **)argv + optind, .count = (size_t)(argc - optind)};
+    const struct option_syntax syntax = {known, check_take_option, .leads_command = false};
+    int status;
+    if (!command_read_options(&check_command, syntax, &options, argc, argv, &status))
+        return status;
+    string_list paths = command_operands(argc, argv);
     struct gates gates = {0};
-    int status = EXIT_BAD_INPUT;
+    status = EXIT_BAD_INPUT;
     if (options_agree(&options, paths.count) &&
         (!options.config || gates_open(&gates, options.config)))
         status = traces_check(&paths, &gates, &options);

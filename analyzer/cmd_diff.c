@@ -1,11 +1,8 @@
 #include "analyzer/cmd_report.h"
 #include "analyzer/command.h"
 #include "analyzer/diff/diff.h"
-#include "analyzer/gates/verdicts.h"
-#include "config/document.h"
 
-#include <getopt.h>
-#include <string.h>
+#include <stdio.h>
 
 #define DEFAULT_LEAST_EFFECT 0.05
 
@@ -36,11 +33,7 @@ static void diff_print_help(void)
 
 static bool least_effect_parse(double *share, const char *text)
 {
-    const char *end = number_scan(text, share);
-    if (end && strcmp(end, "%") == 0)
-        *share /= 100;
-    else if (!end || *end)
-        *share = 0;
+    *share = share_parse(text);
     if (*share > 0 && *share < 1)
         return true;
     command_say("--least-effect %s: expected a share above 0 and below 100%%, such as 5%% or 0.05",
@@ -48,8 +41,9 @@ static bool least_effect_parse(double *share, const char *text)
     return false;
 }
 
-static bool diff_take_option(struct diff_options *options, int option, char **argv)
+static bool diff_take_option(void *taken, int option, char **argv)
 {
+    struct diff_options *options = taken;
     switch (option) {
     case 'l':
         return least_effect_parse(&options->least_effect, optarg);
@@ -98,14 +92,10 @@ static int diff_run(int argc, char **argv)
                                           {"help", no_argument, NULL, 'h'},
                                           {0}};
     struct diff_options options = {.least_effect = DEFAULT_LEAST_EFFECT};
-    for (int option; (option = getopt_long(argc, argv, ":h", known, NULL)) != -1;) {
-        if (option == 'h') {
-            diff_print_help();
-            return 0;
-        }
-        if (!diff_take_option(&options, option, argv))
-            return EXIT_BAD_INPUT;
-    }
+    const struct option_syntax syntax = {known, diff_take_option, .leads_command = false};
+    int status;
+    if (!command_read_options(&diff_command, syntax, &options, argc, argv, &status))
+        return status;
     if (argc - optind != SIDES) {
         command_say("expected two traces, but got %d; see `kshim diff --help`", argc - optind);
         return EXIT_BAD_INPUT;

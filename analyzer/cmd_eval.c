@@ -7,7 +7,6 @@
 #include "analyzer/preload.h"
 
 #include <errno.h>
-#include <getopt.h>
 #include <string.h>
 #include <sys/param.h>
 #include <sys/stat.h>
@@ -167,8 +166,9 @@ static int command_evaluate(const struct eval_options *options, string_list comm
     return child_imitate(&session.ending);
 }
 
-static bool eval_take_option(struct eval_options *options, int option, char **argv)
+static bool eval_take_option(void *taken, int option, char **argv)
 {
+    struct eval_options *options = taken;
     switch (option) {
     case 'c':
         options->config = optarg;
@@ -194,14 +194,10 @@ static int eval_run(int argc, char **argv)
         {"json", no_argument, NULL, 'j'},         {"fail-on", required_argument, NULL, 'i'},
         {"help", no_argument, NULL, 'h'},         {0}};
     struct eval_options options = {0};
-    for (int option; (option = getopt_long(argc, argv, "+:h", known, NULL)) != -1;) {
-        if (option == 'h') {
-            eval_print_help();
-            return 0;
-        }
-        if (!eval_take_option(&options, option, argv))
-            return EXIT_BAD_INPUT;
-    }
+    const struct option_syntax syntax = {known, eval_take_option, .leads_command = true};
+    int status;
+    if (!command_read_options(&eval_command, syntax, &options, argc, argv, &status))
+        return status;
     if (!options.config || optind == argc) {
         command_say("no %s given; see `kshim eval --help`",
                     options.config ? "command" : "--config");

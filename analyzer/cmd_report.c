@@ -6,7 +6,6 @@
 #include "analyzer/timing/render.h"
 
 #include <errno.h>
-#include <getopt.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -107,8 +106,9 @@ static bool source_parse(enum named_by *source, const char *text)
     return false;
 }
 
-bool report_take_option(struct report_options *options, int option, char **argv)
+bool report_take_option(void *taken, int option, char **argv)
 {
+    struct report_options *options = taken;
     switch (option) {
     case 'b':
         return breakdown_parse(&options->by, optarg);
@@ -144,14 +144,10 @@ static int report_run(int argc, char **argv)
         {"flat", no_argument, NULL, 'f'},        {"json", no_argument, NULL, 'j'},
         {"help", no_argument, NULL, 'h'},        {0}};
     struct report_options options = {0};
-    for (int option; (option = getopt_long(argc, argv, ":h", known, NULL)) != -1;) {
-        if (option == 'h') {
-            report_print_help();
-            return 0;
-        }
-        if (!report_take_option(&options, option, argv))
-            return EXIT_BAD_INPUT;
-    }
+    const struct option_syntax syntax = {known, report_take_option, .leads_command = false};
+    int status;
+    if (!command_read_options(&report_command, syntax, &options, argc, argv, &status))
+        return status;
     if (optind == argc) {
         command_say("no trace given; see `kshim report --help`");
         return EXIT_BAD_INPUT;
@@ -160,7 +156,7 @@ static int report_run(int argc, char **argv)
         command_say("--starter-rule prints YAML, so it does not go with --json");
         return EXIT_BAD_INPUT;
     }
-    string_list paths = {.items = (const char **)argv + optind, .count = (size_t)(argc - optind)};
+    string_list paths = command_operands(argc, argv);
     return report_print(&paths, &options);
 }
 

@@ -23,6 +23,7 @@ bool report_show(const struct summary *summary, const string_list *paths,
 bool report_say_problems(const struct summary *summary);
 bool report_has_steps(const struct summary *summary, const struct report_options *options);
 bool report_flush(void);
-bool report_take_option(struct report_options *options, int option, char **argv);
+/* An option_taker for `struct report_options`. */
+bool report_take_option(void *taken, int option, char **argv);
 
 #endif

@@ -1,9 +1,9 @@
 #include "analyzer/command.h"
 
-#include "analyzer/memory.h"
 #include "analyzer/text.h"
+#include "config/document.h"
 
-#include <getopt.h>
+#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -32,4 +32,43 @@ void command_explain_option(int result, char **argv)
         command_say("%.*s takes no value", (int)strcspn(word, "="), word);
     else
         command_say("unknown option %s; see `kshim %s --help`", optopt ? letter : word, argv[0]);
+}
+
+bool command_read_options(const struct command *command, struct option_syntax syntax, void *options,
+                          int argc, char **argv, int *status)
+{
+    const char *letters = syntax.leads_command ? "+:h" : ":h";
+    *status = EXIT_BAD_INPUT;
+    for (int option; (option = getopt_long(argc, argv, letters, syntax.known, NULL)) != -1;) {
+        if (option == 'h') {
+            command->print_help();
+            *status = 0;
+            return false;
+        }
+        if (!syntax.take(options, option, argv))
+            return false;
+    }
+    return true;
+}
+
+string_list command_operands(int argc, char **argv)
+{
+    return (string_list){.items = (const char **)argv + optind, .count = (size_t)(argc - optind)};
+}
+
+double share_parse(const char *text)
+{
+    double number;
+    const char *end = number_scan(text, &number);
+    if (end && strcmp(end, "%") == 0)
+        return number / 100;
+    return end && !*end ? number : NAN;
+}
+
+bool strictness_parse(bool *strict, const char *text)
+{
+    *strict = strcmp(text, "inconclusive") == 0;
+    if (!*strict)
+        command_say("--fail-on %s: expected inconclusive", text);
+    return *strict;
 }

@@ -2,6 +2,11 @@
 #ifndef KSHIM_ANALYZER_COMMAND_H
 #define KSHIM_ANALYZER_COMMAND_H
 
+#include "analyzer/memory.h"
+
+#include <getopt.h>
+#include <stdbool.h>
+
 #define EXIT_GATE_FAILED 1
 #define EXIT_BAD_INPUT 2
 
@@ -21,5 +26,27 @@ __attribute__((format(printf, 1, 2))) void command_say(const char *format, ...);
 
 /* Says why getopt_long, whose short options start with ':', returned `result`. */
 void command_explain_option(int result, char **argv);
+
+/* Takes what getopt_long returned into a command's options. It says why if it returns false. */
+typedef bool option_taker(void *options, int option, char **argv);
+
+struct option_syntax {
+    const struct option *known; /* with --help as 'h' */
+    option_taker *take;
+    bool leads_command; /* options end at the first word that is not one */
+};
+
+/* False if the command is to exit with `status`: after its help, or after a mistake. */
+bool command_read_options(const struct command *command, struct option_syntax syntax, void *options,
+                          int argc, char **argv, int *status);
+
+/* The words after the options. The list points into argv. */
+string_list command_operands(int argc, char **argv);
+
+/* "2%" or "0.02". NaN for anything else. */
+double share_parse(const char *text);
+
+/* For --fail-on, where it takes only `inconclusive`. */
+bool strictness_parse(bool *strict, const char *text);
 
 #endif

@@ -39,8 +39,7 @@ void odd_blocks_print(const struct summary *summary, uint32_t group)
         for (enum cost cost = 0; block->group == group && cost < COSTS; cost++)
             if (block->odd[cost] && count++ < MAX_ODD)
                 block_print(block, cost);
-    if (count > MAX_ODD)
-        printf("and %zu more, which --json lists\n", count - MAX_ODD);
+    text_print_rest(0, count, MAX_ODD);
 }
 
 static void causes_print(const struct causes *causes, const struct breakdown *breakdown)
@@ -89,8 +88,7 @@ void workers_print(const struct summary *summary, const heading_list *headings)
                figure_duration(worker->lag_ns[EDGE_END]).text);
         free(label);
     }
-    if (workers->all.count > MAX_WORKERS)
-        printf("and %zu more, which --json lists\n", workers->all.count - MAX_WORKERS);
+    text_print_rest(0, workers->all.count, MAX_WORKERS);
     if (!workers->slowest)
         return;
     printf("Skew: a step of pid %" PRIu64 " takes %s longer than one of pid %" PRIu64 "\n",

@@ -129,8 +129,7 @@ static void narrow_sums_print(const struct evidence *evidence)
         puts("Declared to accumulate in less than fp32:");
     for (size_t i = 0; i < all.count && i < MAX_NARROW; i++)
         narrow_print(&all.items[i]);
-    if (all.count > MAX_NARROW)
-        printf("  and %zu more, which --json lists\n", all.count - MAX_NARROW);
+    text_print_rest(2, all.count, MAX_NARROW);
     index_free(&index);
     free(all.items);
 }

@@ -12,6 +12,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define LONGEST_NS 1e18
 #define ELLIPSIS ".."
 #define HANGING_INDENT 2
 
@@ -235,6 +236,18 @@ void text_print_line(size_t indent, const char *format, ...)
     free(text);
 }
 
+void text_print_built(size_t indent, char *text)
+{
+    text_print_line(indent, "%s", text);
+    free(text);
+}
+
+void text_print_rest(size_t indent, size_t count, size_t shown)
+{
+    if (count > shown)
+        text_print_line(indent, "and %zu more, which --json lists", count - shown);
+}
+
 struct figure figure_count(uint64_t count)
 {
     struct figure figure = {"-"};
@@ -270,6 +283,23 @@ struct figure figure_share(uint64_t part, uint64_t whole)
     struct figure figure = {"-"};
     if (whole && part != UINT64_MAX)
         snprintf(figure.text, sizeof figure.text, "%.1f%%", 100 * (double)part / (double)whole);
+    return figure;
+}
+
+struct figure figure_time(double ns)
+{
+    struct figure figure = {"-"};
+    if (fabs(ns) < LONGEST_NS)
+        snprintf(figure.text, sizeof figure.text, "%s%.24s", round(ns) < 0 ? "-" : "",
+                 figure_duration((uint64_t)round(fabs(ns))).text);
+    return figure;
+}
+
+struct figure figure_fraction(double share)
+{
+    struct figure figure = {"-"};
+    if (fabs(share) < LARGEST_RATIO)
+        snprintf(figure.text, sizeof figure.text, "%.1f%%", 100 * share);
     return figure;
 }
 

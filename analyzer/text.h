@@ -7,6 +7,7 @@
 #include <stdint.h>
 
 #define TEXT_COLUMNS 100
+#define LARGEST_RATIO 1e3 /* that is written out */
 
 /* Valid UTF-8: bytes that are not become \xNN. */
 char *text_repair(const char *text);
@@ -36,6 +37,12 @@ void text_print_layer(const char *name, size_t width);
 /* Escapes the result, and prints it as a paragraph that fits the columns. */
 __attribute__((format(printf, 2, 3))) void text_print_line(size_t indent, const char *format, ...);
 
+/* The same for a paragraph that was built up. It frees it. */
+void text_print_built(size_t indent, char *text);
+
+/* Ends a list that was cut short at `shown` lines, if it was. */
+void text_print_rest(size_t indent, size_t count, size_t shown);
+
 /* Small enough to return by value, and so to use inside a call to printf. */
 struct figure {
     char text[32];
@@ -46,6 +53,10 @@ struct figure figure_count(uint64_t count);
 struct figure figure_duration(uint64_t ns);
 struct figure figure_share(uint64_t part, uint64_t whole);
 struct figure figure_error(double error);
+
+/* These may be negative, and are "-" for NaN or for what is absurdly large. */
+struct figure figure_time(double ns);
+struct figure figure_fraction(double share);
 
 /* "s", unless there is exactly one. */
 const char *plural(uint64_t count);

@@ -8,13 +8,6 @@
 #define FEW_CANDIDATES 3
 #define REASON_WIDTH 360
 
-/* Prints and frees it. */
-static void sentence_print(size_t indent, char *sentence)
-{
-    text_print_line(indent, "%s", sentence);
-    free(sentence);
-}
-
 /* A compiler's message may run to pages. */
 static char *reason_append(char *text, const char *reason, bool all)
 {
@@ -44,7 +37,7 @@ static void tally_print(const struct ab_contest *contest)
                                  : phrases[verdict]);
         separator = ",";
     }
-    sentence_print(0, string_append(text, "."));
+    text_print_built(0, string_append(text, "."));
 }
 
 static char *effect_append(char *text, const struct ab_result *result)
@@ -64,7 +57,7 @@ static void verdict_print(const struct ab_candidate *candidate)
             ? string_format("Cannot tell %s from the program's own: ", candidate->entry->name)
             : string_format("%s is %s: ", candidate->entry->name,
                             ab_verdict_words(candidate->verdict));
-    sentence_print(0, effect_append(text, result));
+    text_print_built(0, effect_append(text, result));
 }
 
 static void cards_print(const struct ab_contest *contest, const struct ab_candidate *candidate)
@@ -82,9 +75,9 @@ static void cards_print(const struct ab_contest *contest, const struct ab_candid
     VECTOR_EACH (result, candidate->results) {
         char *card = ab_card_text(result->run);
         char *text = string_format("%s: %s, ", card, ab_verdict_words(result->effect.verdict));
-        sentence_print(2, result->reason
-                              ? reason_append(string_append(text, "as "), result->reason, false)
-                              : effect_append(string_append(text, "with "), result));
+        text_print_built(2, result->reason
+                                ? reason_append(string_append(text, "as "), result->reason, false)
+                                : effect_append(string_append(text, "with "), result));
         free(card);
     }
 }
@@ -95,23 +88,23 @@ static void saving_print(const struct ab_contest *contest, const struct ab_resul
     const struct ab_step *step = &result->run->steps.items[saving->group];
     double size_ns = fabs(saving->effect.difference_ns);
     bool saves = saving->effect.verdict == AB_FASTER;
-    char *text = string_format("It would %s %s in each step of %s", saves ? "save" : "add",
-                               ab_figure_time(size_ns).text,
-                               result->run->headings.items[saving->group].title);
+    char *text =
+        string_format("It would %s %s in each step of %s", saves ? "save" : "add",
+                      figure_time(size_ns).text, result->run->headings.items[saving->group].title);
     text = ab_place_append(text, contest, result->run);
     if (step->wall_ns > 0)
         text = string_append(text, ", %s of its length",
-                             ab_figure_share(size_ns / step->wall_ns).text);
+                             figure_fraction(size_ns / step->wall_ns).text);
     if (step->busy_ns > 0)
         text = string_append(text, "%s %s of its GPU time", step->wall_ns > 0 ? " and" : ",",
-                             ab_figure_share(size_ns / step->busy_ns).text);
+                             figure_fraction(size_ns / step->busy_ns).text);
     if (ab_step_is_mostly_idle(step))
         text = string_append(text,
                              ". The GPU is idle for %s of that step, so the host sets its pace, "
                              "and it may %s less",
-                             ab_figure_share(1 - step->busy_ns / step->wall_ns).text,
+                             figure_fraction(1 - step->busy_ns / step->wall_ns).text,
                              saves ? "gain" : "lose");
-    sentence_print(2, string_append(text, "."));
+    text_print_built(2, string_append(text, "."));
 }
 
 static void gaps_print(const struct ab_contest *contest, const struct ab_result *result)
@@ -125,8 +118,8 @@ static void gaps_print(const struct ab_contest *contest, const struct ab_result 
                       figure_count(result->count).text);
     if (!isnan(result->measured_share))
         text = string_append(text, " and %s of the time",
-                             ab_figure_share(1 - result->measured_share).text);
-    sentence_print(2, string_append(text, ". The verdict leaves them out."));
+                             figure_fraction(1 - result->measured_share).text);
+    text_print_built(2, string_append(text, ". The verdict leaves them out."));
 }
 
 static void states_print(const struct ab_result *result)
@@ -155,7 +148,7 @@ static void states_print(const struct ab_result *result)
                              plural(counts[way]), ways[way]);
         separator = ";";
     }
-    sentence_print(2, string_append(text, "."));
+    text_print_built(2, string_append(text, "."));
 }
 
 static void result_print(const struct ab_contest *contest, const struct ab_result *result)
@@ -172,7 +165,7 @@ static void result_print(const struct ab_contest *contest, const struct ab_resul
     if ((faster && verdict != AB_FASTER) || (slower && verdict != AB_SLOWER)) {
         char *text = string_format("It is faster on %zu shape%s and slower on %zu", faster,
                                    plural(faster), slower);
-        sentence_print(2, string_append(ab_place_append(text, contest, result->run), "."));
+        text_print_built(2, string_append(ab_place_append(text, contest, result->run), "."));
     }
     if (contest->runs.count == 1)
         states_print(result);
@@ -222,7 +215,7 @@ static void lacking_print(const struct ab_contest *contest, const struct ab_resu
     text = string_append(text, " inputs for %zu shape%s that it wins", result->lacking,
                          plural(result->lacking));
     text = ab_place_append(text, contest, result->run);
-    sentence_print(0, string_append(text, "%s%s.", why ? ": " : "", why ? why : ""));
+    text_print_built(0, string_append(text, "%s%s.", why ? ": " : "", why ? why : ""));
 }
 
 /* The candidates from `first` on share one sentence. */
@@ -252,7 +245,7 @@ static void limit_print(const struct ab_contest *contest, const struct ab_result
         string_format("Warning: %s is faster than the hardware allows for %zu shape%s",
                       result->entry->name, result->beyond_limit, plural(result->beyond_limit));
     text = ab_place_append(text, contest, result->run);
-    sentence_print(0, string_append(text, ", so it may skip work that the checks do not see."));
+    text_print_built(0, string_append(text, ", so it may skip work that the checks do not see."));
 }
 
 static void absence_print(const struct ab_contest *contest, const struct ab_candidate *candidate,
@@ -263,7 +256,7 @@ static void absence_print(const struct ab_contest *contest, const struct ab_cand
     char *text =
         string_format("%s %s", candidate->entry->name, failed ? "FAILED" : "was not measured");
     text = string_append(ab_place_append(text, contest, result->run), ": ");
-    sentence_print(0, reason_append(text, result->reason, all));
+    text_print_built(0, reason_append(text, result->reason, all));
 }
 
 void ab_print_findings(const struct ab_contest *contest, bool all)

@@ -15,9 +15,7 @@ void ab_print_details(const struct ab_contest *contest, const struct ab_candidat
 void ab_print_basis(const struct ab_contest *contest);
 
 /* Each is "-" for NaN. */
-struct figure ab_figure_time(double ns);
 struct figure ab_figure_speedup(const struct ab_effect *effect);
-struct figure ab_figure_share(double share);
 /* The interval, as changes in the program's own time: "-12.1% to -9.8%". */
 struct figure ab_figure_interval(const struct ab_effect *effect);
 

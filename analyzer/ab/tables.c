@@ -31,7 +31,7 @@ static void result_print_row(const struct ab_result *result)
     const struct ab_effect *effect = &result->effect;
     printf(" %-12s %8s %17s %10s", ab_verdict_words(effect->verdict),
            ab_figure_speedup(effect).text, ab_figure_interval(effect).text,
-           ab_figure_time(-effect->difference_ns).text);
+           figure_time(-effect->difference_ns).text);
     if (ab_is_measured(effect))
         printf(" %6zu %6zu %7zu\n", result->shapes[AB_FASTER], result->shapes[AB_SLOWER],
                result->shapes[AB_NOT_MEASURED]);
@@ -76,9 +76,9 @@ static void saving_print_row(const struct ab_run *run, const struct ab_saving *s
     name_print(run->headings.items[saving->group].title, 2, STEP_COLUMNS);
     printf(" %9s %-12s %9s %9s %7s %9s %7s\n",
            figure_count(run->summary.groups.items[saving->group].steps).text,
-           ab_verdict_words(saving->effect.verdict), ab_figure_time(saved_ns).text,
-           ab_figure_time(step->wall_ns).text, ab_figure_share(saved_ns / step->wall_ns).text,
-           ab_figure_time(step->busy_ns).text, ab_figure_share(saved_ns / step->busy_ns).text);
+           ab_verdict_words(saving->effect.verdict), figure_time(saved_ns).text,
+           figure_time(step->wall_ns).text, figure_fraction(saved_ns / step->wall_ns).text,
+           figure_time(step->busy_ns).text, figure_fraction(saved_ns / step->busy_ns).text);
 }
 
 static void savings_print(const struct ab_result *result, bool all)
@@ -114,7 +114,7 @@ static void case_print_row(const struct ab_case *each)
         return;
     }
     printf("%-11s %-4s%s %8s %8s %17s\n", case_verdict_words(each), ab_state_name(each->state),
-           each->fit == AB_FIT_ONE ? " " : "*", ab_figure_time(effect->own_ns).text,
+           each->fit == AB_FIT_ONE ? " " : "*", figure_time(effect->own_ns).text,
            ab_figure_speedup(effect).text, ab_figure_interval(effect).text);
 }
 

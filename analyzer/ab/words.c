@@ -4,18 +4,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#define LONGEST_NS 1e18
-#define LARGEST_RATIO 1e3
-
-struct figure ab_figure_time(double ns)
-{
-    struct figure figure = {"-"};
-    if (fabs(ns) < LONGEST_NS)
-        snprintf(figure.text, sizeof figure.text, "%s%.24s", round(ns) < 0 ? "-" : "",
-                 figure_duration((uint64_t)round(fabs(ns))).text);
-    return figure;
-}
-
 struct figure ab_figure_speedup(const struct ab_effect *effect)
 {
     struct figure figure = {"-"};
@@ -24,14 +12,6 @@ struct figure ab_figure_speedup(const struct ab_effect *effect)
         snprintf(figure.text, sizeof figure.text, "%.0ex", speedup);
     else if (speedup > 0)
         snprintf(figure.text, sizeof figure.text, "%.*fx", speedup < 10 ? 3 : 1, speedup);
-    return figure;
-}
-
-struct figure ab_figure_share(double share)
-{
-    struct figure figure = {"-"};
-    if (fabs(share) < LARGEST_RATIO)
-        snprintf(figure.text, sizeof figure.text, "%.1f%%", 100 * share);
     return figure;
 }
 

@@ -1,7 +1,6 @@
 /* The verdicts as text, JSON and JUnit XML. The JSON's keys are a public interface. */
 #include "analyzer/gates/verdicts.h"
 
-#include "analyzer/command.h"
 #include "analyzer/json_values.h"
 #include "analyzer/render.h"
 #include "analyzer/text.h"
@@ -10,14 +9,6 @@
 #include <string.h>
 
 #define MAX_PASSES_SHOWN 12
-
-bool strictness_parse(bool *strict, const char *text)
-{
-    *strict = strcmp(text, "inconclusive") == 0;
-    if (!*strict)
-        command_say("--fail-on %s: expected inconclusive", text);
-    return *strict;
-}
 
 void judgement_print(const struct judgement *judgement)
 {

@@ -49,9 +49,6 @@ static inline bool verdict_passes(enum verdict verdict, bool strict)
     return verdict == VERDICT_PASS || (verdict == VERDICT_INCONCLUSIVE && !strict);
 }
 
-/* Takes the value of --fail-on, or says what it must be. */
-bool strictness_parse(bool *strict, const char *text);
-
 void put_verdict(json_t *object, enum verdict verdict);
 void judgement_print(const struct judgement *judgement);
 void verdict_counts_print(const char *label, const size_t counts[VERDICTS]);

@@ -34,8 +34,7 @@ static void widths_print(const struct widths *widths)
         text = string_append(text, " %s of %s missed the aim of %.3g%%.",
                              figure_count(widths->missed).text, figure_count(widths->medians).text,
                              100 * widths->aim);
-    text_print_line(0, "%s", text);
-    free(text);
+    text_print_built(0, text);
 }
 
 static struct figure figure_load(double ns)
@@ -170,8 +169,7 @@ static void too_fast_print(const too_fast_list *findings)
          "for:");
     for (size_t i = 0; i < MAX_TOO_FAST && i < findings->count && kernels[i].first; i++)
         fast_kernel_print(&kernels[i]);
-    if (index.keys.count > MAX_TOO_FAST)
-        printf("  and %zu more, which --json lists\n", index.keys.count - MAX_TOO_FAST);
+    text_print_rest(2, index.keys.count, MAX_TOO_FAST);
     putchar('\n');
     index_free(&index);
     free(kernels);
