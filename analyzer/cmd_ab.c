@@ -69,15 +69,17 @@ static void contest_print_hint(const struct ab_contest *contest)
 static void contest_print_text(const struct ab_contest *contest, const struct ab_options *options)
 {
     bool chosen = options->candidate || options->all;
+    const struct ab_candidate *leader =
+        ab_contest_has_leader(contest) ? contest->candidates.items : NULL;
     VECTOR_EACH (run, contest->runs)
         if (!options->after_report)
             what_ifs_print(&run->summary.what_ifs);
     ab_print_findings(contest, options->all);
     if (contest->candidates.count > 1)
-        ab_print_ranking(contest);
+        ab_print_ranking(contest, options->all);
     VECTOR_EACH (candidate, contest->candidates)
         if (options->candidate ? candidate_matches(candidate, options->candidate)
-                               : options->all || candidate == contest->candidates.items)
+                               : options->all || candidate == leader)
             ab_print_details(contest, candidate, options->all);
     ab_print_basis(contest);
     VECTOR_EACH (run, contest->runs)

@@ -299,7 +299,7 @@ struct figure figure_fraction(double share)
 {
     struct figure figure = {"-"};
     if (fabs(share) < LARGEST_RATIO)
-        snprintf(figure.text, sizeof figure.text, "%.1f%%", 100 * share);
+        snprintf(figure.text, sizeof figure.text, "%.1f%%", fabs(share) < 0.0005 ? 0 : 100 * share);
     return figure;
 }
 

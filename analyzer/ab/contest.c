@@ -95,6 +95,13 @@ void ab_contest_judge(struct ab_contest *contest, double least_effect)
     index_free(&roster.candidates);
 }
 
+bool ab_contest_has_leader(const struct ab_contest *contest)
+{
+    const struct ab_candidate *first = contest->candidates.items;
+    return contest->candidates.count <= AB_FEW_CANDIDATES || first->verdict != AB_CANNOT_TELL ||
+           first->cards[AB_FASTER] || contest->verdicts[AB_CANNOT_TELL] == 1;
+}
+
 void ab_contest_free(struct ab_contest *contest)
 {
     VECTOR_EACH (candidate, contest->candidates) {

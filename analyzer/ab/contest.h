@@ -4,6 +4,9 @@
 
 #include "analyzer/ab/results.h"
 
+/* With more candidates than this, only one that leads gets a verdict in words. */
+#define AB_FEW_CANDIDATES 3
+
 struct ab_candidate {
     const struct ab_entry *entry;     /* in the first trace that has it */
     enum ab_verdict verdict;          /* on all the cards */
@@ -24,6 +27,9 @@ struct ab_contest {
 /* Comes after the last run is added. `least_effect` is NaN for each candidate's own. */
 void ab_contest_judge(struct ab_contest *contest, double least_effect);
 void ab_contest_free(struct ab_contest *contest);
+
+/* The first candidate is not merely the luckiest of many that are too close to tell. */
+bool ab_contest_has_leader(const struct ab_contest *contest);
 
 static inline size_t ab_contest_measured(const struct ab_contest *contest)
 {

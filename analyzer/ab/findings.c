@@ -4,8 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* With more candidates than this, only the best that has figures gets a verdict in words. */
-#define FEW_CANDIDATES 3
 #define REASON_WIDTH 360
 
 /* A compiler's message may run to pages. */
@@ -44,9 +42,19 @@ static char *effect_append(char *text, const struct ab_result *result)
 {
     const struct ab_effect *effect = &result->effect;
     size_t shapes = result->cases.count - result->shapes[AB_NOT_MEASURED];
-    return string_append(text, "a speed-up of %s over %zu shape%s (its time differs by %s).",
-                         ab_figure_speedup(effect).text, shapes, plural(shapes),
+    if (effect->verdict == AB_CANNOT_TELL)
+        return string_append(text,
+                             "its time differs by %s over %zu shape%s, and a verdict needs all of "
+                             "that to be beyond %s.",
+                             ab_figure_interval(effect).text, shapes, plural(shapes),
+                             figure_fraction(effect->threshold_ns / effect->own_ns).text);
+    text = string_append(text, "it takes %s %s time over %zu shape%s (%s)",
+                         figure_fraction(fabs(effect->difference_ns) / effect->own_ns).text,
+                         effect->verdict == AB_FASTER ? "less" : "more", shapes, plural(shapes),
                          ab_figure_interval(effect).text);
+    if (effect->verdict == AB_FASTER)
+        text = string_append(text, ", a speed-up of %s", ab_figure_speedup(effect).text);
+    return string_append(text, ".");
 }
 
 static void verdict_print(const struct ab_candidate *candidate)
@@ -64,8 +72,8 @@ static void cards_print(const struct ab_contest *contest, const struct ab_candid
 {
     size_t wins = candidate->cards[AB_FASTER], cards = contest->runs.count;
     if (wins == cards)
-        text_print_line(0, "%s is faster in all %zu traces: the win holds.", candidate->entry->name,
-                        cards);
+        text_print_line(0, "%s is faster in each of %zu traces: the win holds.",
+                        candidate->entry->name, cards);
     else if (wins)
         text_print_line(0, "%s is faster in %zu of %zu traces: the win %s on all.",
                         candidate->entry->name, wins, cards,
@@ -74,10 +82,9 @@ static void cards_print(const struct ab_contest *contest, const struct ab_candid
         text_print_line(0, "%s is faster in none of %zu traces.", candidate->entry->name, cards);
     VECTOR_EACH (result, candidate->results) {
         char *card = ab_card_text(result->run);
-        char *text = string_format("%s: %s, ", card, ab_verdict_words(result->effect.verdict));
-        text_print_built(2, result->reason
-                                ? reason_append(string_append(text, "as "), result->reason, false)
-                                : effect_append(string_append(text, "with "), result));
+        char *text = string_format("%s: %s, as ", card, ab_verdict_words(result->effect.verdict));
+        text_print_built(2, result->reason ? reason_append(text, result->reason, false)
+                                           : effect_append(text, result));
         free(card);
     }
 }
@@ -195,6 +202,20 @@ static void runner_up_print(const struct ab_candidate *best, const struct ab_can
     }
 }
 
+/* With no leader, what there is to say is how large a gain could have been missed. */
+static void no_winner_print(const struct ab_contest *contest)
+{
+    double most = 0;
+    VECTOR_EACH (candidate, contest->candidates)
+        VECTOR_EACH (result, candidate->results)
+            if (ab_is_measured(&result->effect))
+                most = fmax(most, -result->effect.low_ns / result->effect.own_ns);
+    text_print_line(0,
+                    "None is shown to be faster. By their intervals, none takes more than %s off "
+                    "the time of the shapes that it was timed on.",
+                    figure_fraction(ceil(most * 1000) / 1000).text);
+}
+
 static void lacking_print(const struct ab_contest *contest, const struct ab_result *result)
 {
     uint32_t passed = AB_ALL_RECHECKS;
@@ -210,7 +231,8 @@ static void lacking_print(const struct ab_contest *contest, const struct ab_resu
         if (passed & recheck)
             continue;
         text = string_append(text, "%s%s", separator, ab_recheck_name(recheck));
-        separator = " or ";
+        passed |= recheck;
+        separator = __builtin_popcount(AB_ALL_RECHECKS & ~passed) > 1 ? ", " : " or ";
     }
     text = string_append(text, " inputs for %zu shape%s that it wins", result->lacking,
                          plural(result->lacking));
@@ -263,9 +285,12 @@ void ab_print_findings(const struct ab_contest *contest, bool all)
 {
     const struct ab_candidate *ranked = contest->candidates.items;
     size_t measured = ab_contest_measured(contest), count = contest->candidates.count;
-    size_t in_words = all || count <= FEW_CANDIDATES ? measured : measured > 0;
+    bool led = ab_contest_has_leader(contest);
+    size_t in_words = all || count <= AB_FEW_CANDIDATES ? measured : measured && led;
     if (count > 1)
         tally_print(contest);
+    if (!led)
+        no_winner_print(contest);
     for (size_t i = 0; i < in_words; i++) {
         candidate_print(contest, &ranked[i]);
         if (i == 0 && contest->verdicts[AB_FASTER] > 1)

@@ -9,7 +9,7 @@ void ab_print_json(const struct ab_contest *contest);
 
 /* The text form is the findings, the ranking, the details of some candidates, and the basis. */
 void ab_print_findings(const struct ab_contest *contest, bool all);
-void ab_print_ranking(const struct ab_contest *contest);
+void ab_print_ranking(const struct ab_contest *contest, bool all);
 void ab_print_details(const struct ab_contest *contest, const struct ab_candidate *candidate,
                       bool all);
 void ab_print_basis(const struct ab_contest *contest);

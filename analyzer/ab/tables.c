@@ -8,6 +8,7 @@
 #define NAME_COLUMNS 27
 #define STEP_COLUMNS 30
 #define SHAPE_COLUMNS 36
+#define MOST_CANDIDATES 10 /* of each verdict */
 #define MOST_SHAPES 12
 #define MOST_STEPS 4
 
@@ -60,13 +61,19 @@ static void candidate_print_rows(const struct ab_contest *contest,
     }
 }
 
-void ab_print_ranking(const struct ab_contest *contest)
+void ab_print_ranking(const struct ab_contest *contest, bool all)
 {
+    size_t seen[AB_VERDICTS] = {0};
     printf("\n%*s %10s %21s\n", NAME_COLUMNS + 40, "", "saved in", "shapes that are");
     printf("%-*s %-12s %8s %17s %10s %6s %6s %7s\n", NAME_COLUMNS, "candidate", "verdict",
            "speed-up", "99% interval", "the run", "faster", "slower", "untimed");
-    VECTOR_EACH (candidate, contest->candidates)
-        candidate_print_rows(contest, candidate);
+    VECTOR_EACH (candidate, contest->candidates) {
+        size_t place = ++seen[candidate->verdict], count = contest->verdicts[candidate->verdict];
+        if (all || place <= MOST_CANDIDATES)
+            candidate_print_rows(contest, candidate);
+        else if (place == count)
+            printf("  --all shows %zu more with that verdict\n", count - MOST_CANDIDATES);
+    }
 }
 
 static void saving_print_row(const struct ab_run *run, const struct ab_saving *saving)
@@ -185,6 +192,24 @@ static void states_print(const struct ab_result *result)
                                      : "the only state that was timed may not be the run's");
 }
 
+/* Without this, such a shape's verdict would seem to go against its interval. */
+static void ticks_print(const struct ab_result *result)
+{
+    size_t count = 0;
+    VECTOR_EACH (each, result->cases) {
+        const struct ab_effect *effect = &each->effect;
+        double clear_ns = fmax(effect->low_ns, -effect->high_ns);
+        count += effect->verdict == AB_CANNOT_TELL &&
+                 clear_ns > result->least_effect * effect->own_ns &&
+                 clear_ns <= (double)result->run->tick_ns;
+    }
+    if (count)
+        text_print_line(
+            2,
+            "For %zu shape%s the interval clears the least effect, but not one tick of the timer.",
+            count, plural(count));
+}
+
 static void reasons_print(const struct ab_result *result)
 {
     struct index seen = {0};
@@ -226,6 +251,7 @@ void ab_print_details(const struct ab_contest *contest, const struct ab_candidat
         savings_print(result, all);
         cases_print(result, all);
         states_print(result);
+        ticks_print(result);
         reasons_print(result);
         free(title);
     }
@@ -263,7 +289,10 @@ void ab_print_basis(const struct ab_contest *contest)
     if (measured > 1)
         text_print_line(0,
                         "Each verdict is at the 1%% level, not corrected for there being %zu "
-                        "candidates, and the best of many looks a little better than it is. "
-                        "Confirm a narrow win in a second run.",
-                        measured);
+                        "candidates%s.",
+                        measured,
+                        contest->verdicts[AB_FASTER]
+                            ? ", and the best of many looks a little better than it is. Confirm a "
+                              "narrow win in a second run"
+                            : "");
 }

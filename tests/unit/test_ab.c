@@ -34,8 +34,8 @@ static void a_shape_is_judged_by_the_interval_of_its_differences(UNUSED_STATE)
                 "'pairs': 16, 'outcome': 'timed', 'reason': null, 'run_ns': 50000, 'rechecks': "
                 "['fresh', 'scaled', 'extreme'], 'beyond_limit': null, 'cold': {'verdict': "
                 "'cannot_tell', 'difference_ns': 0, 'own_ns': 60000}}]}");
-    assert_contains(ab_text("t.kst", 0), "mine is faster: a speed-up of 1.250x over 1 shape (its "
-                                         "time differs by -21.1% to -18.9%).");
+    assert_contains(ab_text("t.kst", 0), "mine is faster: it takes 20.0% less time over 1 shape "
+                                         "(-21.1% to -18.9%), a speed-up of 1.250x.");
     assert_json(mine("--least-effect 18.8%", 0), "{'verdict': 'faster'}");
     assert_json(mine("--least-effect 0.19", 0), "{'verdict': 'cannot_tell'}");
 }

@@ -28,7 +28,8 @@ static void verdicts_fail_only_when_asked(UNUSED_STATE)
     ab_text("faster.kst --fail-on slower --fail-on inconclusive", 0);
     assert_contains(ab_text("same.kst --fail-on slower", 0), "Cannot tell a from");
     ab_text("same.kst --fail-on inconclusive", 1);
-    assert_contains(ab_text("slower.kst", 0), "It would add 10.0 us");
+    assert_contains(ab_text("slower.kst", 0), "a is slower: it takes 20.0% more time over 1 shape "
+                                              "(+20.0% to +20.0%). It would add 10.0 us");
     ab_text("slower.kst --fail-on slower", 1);
 }
 
@@ -44,7 +45,7 @@ static void candidates_are_matched_across_cards_by_name(UNUSED_STATE)
         "'holds': false, 'speedup': 0.8, 'cards': [{'device': 'H100', 'verdict': 'faster', "
         "'speedup': 2.0}, {'device': 'A100', 'verdict': 'slower'}]}]}");
     const char *text = ab_text("h.kst a.kst", 0);
-    assert_contains(text, "b is faster in all 2 traces: the win holds.");
+    assert_contains(text, "b is faster in each of 2 traces: the win holds.");
     assert_contains(text, "a is faster in 1 of 2 traces: the win does not hold");
     assert_json(ab_json("h.kst l.kst", 1),
                 "{'candidates': [{'name': 'b', 'verdict': 'cannot_tell', 'holds': false, 'cards': "
@@ -103,6 +104,37 @@ static void fifty_candidates_on_two_hundred_shapes_stay_short(UNUSED_STATE)
     assert_contains(text, "--all shows 187 more shapes");
     assert_string_equal(shell(KSHIM_PROGRAM " ab t.kst | sed -n 120p").out, "");
     assert_contains(ab_text("t.kst --candidate tile_7", 0), "tile_7, with a least effect of 0.5%:");
+}
+
+static void the_luckiest_of_many_alike_does_not_lead(UNUSED_STATE)
+{
+    trials_begin("t.kst", "H100");
+    trials_one_shape(50000);
+    for (uint32_t i = 0; i < 14; i++) {
+        trials_candidate(i, scratch_keep(string_format("tile_%u", i)));
+        TRIAL(i, 1, {50000, 49860 + 10ULL * i});
+    }
+    script_end();
+    const char *text = ab_text("t.kst", 0);
+    assert_contains(text,
+                    "None is shown to be faster. By their intervals, none takes more than 0.3%");
+    assert_contains(text, "--all shows 4 more with that verdict");
+    assert_lacks(text, "Cannot tell");
+    assert_lacks(text, "tile_13");
+    assert_contains(ab_text("t.kst --all", 0), "Cannot tell tile_13");
+}
+
+static void a_tick_that_decides_is_named(UNUSED_STATE)
+{
+    trials_begin("t.kst", "H100");
+    trials_one_shape(2000);
+    trials_candidate(0, "a");
+    TRIAL(0, 1, {2000, 1970});
+    script_end();
+    const char *text = ab_text("t.kst", 0);
+    assert_contains(
+        text, "-1.50% to -1.50% over 1 shape, and a verdict needs all of that to be beyond 1.6%.");
+    assert_contains(text, "clears the least effect, but not one tick");
 }
 
 static void names_stay_text(UNUSED_STATE)
@@ -223,6 +255,8 @@ int main(void)
         TEST(candidates_are_matched_across_cards_by_name),
         TEST(a_candidate_that_never_ran_is_named),
         TEST(fifty_candidates_on_two_hundred_shapes_stay_short),
+        TEST(the_luckiest_of_many_alike_does_not_lead),
+        TEST(a_tick_that_decides_is_named),
         TEST(names_stay_text),
         TEST(absurd_records_give_no_figure),
         TEST(a_damaged_trace_keeps_its_verdicts),
