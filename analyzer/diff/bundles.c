@@ -36,6 +36,7 @@ static void bundle_add(struct bundle *bundle, const struct contrast *more, enum 
     all->shift = contrast_make(all->has, all->values).shift;
     all->margin = fmax(all->margin, more->margin);
     all->open |= more->open;
+    bundle->most_shift = fmax(bundle->most_shift, more->shift + more->margin);
     bundle->count++;
 }
 
@@ -83,10 +84,12 @@ bundle_list bundles_make(const entry_list *entries, enum quantity quantity)
                                  contrast->outcome,
                                  contrast->has[SIDE_A],
                                  contrast->suspect,
+                                 entry->crosses_bus,
                                  entry_newly_fails(entry)};
         uint32_t number = index_add(&index, key, sizeof key);
         if (number >= bundles.count)
-            *VECTOR_PUSH(bundles) = (struct bundle){entry, 1, .contrast = *contrast};
+            *VECTOR_PUSH(bundles) = (struct bundle){
+                entry, 1, .contrast = *contrast, .most_shift = contrast->shift + contrast->margin};
         else
             bundle_add(&bundles.items[number], contrast, quantity);
     }
@@ -120,6 +123,7 @@ struct figure figure_change(double shift)
     if (percent >= 9999)
         snprintf(figure.text, sizeof figure.text, "x%.0e", exp(shift));
     else if (!isnan(percent))
-        snprintf(figure.text, sizeof figure.text, "%+.*f%%", percent < 99.95, percent);
+        snprintf(figure.text, sizeof figure.text, "%+.*f%%", percent < 99.95,
+                 fabs(percent) < 0.05 ? 0 : percent);
     return figure;
 }

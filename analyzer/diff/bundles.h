@@ -11,6 +11,7 @@ struct bundle {
     const struct entry *first;
     size_t count;
     struct contrast contrast; /* the sum of times, or the worst of errors; the widest margin */
+    double most_shift;        /* the highest end of any one interval; NaN if there is none */
     char *label;
 };
 

@@ -60,8 +60,7 @@ static void bundles_print(const struct diff *diff, const struct match *match,
         if (lines++ < MOST_LINES)
             line_print(diff, bundle->label, &bundle->contrast, quantity);
     }
-    if (lines > MOST_LINES)
-        text_print_line(0, "and %zu more; --json lists all", lines - MOST_LINES);
+    text_print_rest(0, lines, MOST_LINES);
     bundles_free(&bundles);
 }
 
@@ -111,6 +110,6 @@ void diff_print_tables(const struct diff *diff)
         errors_print(diff, match);
     }
     if (shown > MOST_MATCHES)
-        text_print_line(0, "and %zu smaller kind%s of step; --json lists all", shown - MOST_MATCHES,
-                        plural(shown - MOST_MATCHES));
+        text_print_line(0, "and %zu smaller kind%s of step, which --json lists",
+                        shown - MOST_MATCHES, plural(shown - MOST_MATCHES));
 }

@@ -106,6 +106,28 @@ static void a_layer_of_a_real_trace_is_found(UNUSED_STATE)
     assert_json(row_named(root, "errors", layer), "{'reason': 'identical', 'a_op': 'gemm'}");
 }
 
+/* A block's two kernels take 2 and 8 us. */
+static void block_write(const char *path, const char *second_layer)
+{
+    script_begin(path);
+    for (uint64_t now_ns = 20000; now_ns <= 200000; now_ns += 20000) {
+        LAUNCH("add", now_ns, now_ns + 2000, "block");
+        LAUNCH("gemm", now_ns + 2000, now_ns + 10000, second_layer);
+        script_step(TRACE_DECODE, WARM);
+    }
+    script_end();
+}
+
+static void a_layer_that_took_over_a_part_is_also_given_with_it(UNUSED_STATE)
+{
+    block_write("a.kst", "block.up");
+    block_write("b.kst", "block");
+    const char *text = kshim("diff a.kst b.kst").out;
+    assert_contains(text, "block is slower: 2.00 us to 10.0 us");
+    assert_contains(text, "1 row under it that only one side has: 10.0 us to 10.0 us, +0.0%.");
+    assert_contains(text, "block.up is only in A");
+}
+
 static void only_doubt_fails_as_inconclusive(UNUSED_STATE)
 {
     run_write("a.kst", RUN(1, QUIET));
@@ -118,6 +140,8 @@ static void only_doubt_fails_as_inconclusive(UNUSED_STATE)
     assert_json(row_named(diff("a.kst noisy.kst --fail-on inconclusive", 1), "layers", "head"),
                 "{'reason': 'too_noisy', 'inconclusive': true}");
     assert_contains(kshim("diff a.kst noisy.kst").out, "A regression is not ruled out");
+    assert_contains(kshim("diff a.kst noisy.kst").out, "  head may be up to ");
+    assert_contains(kshim("diff a.kst short.kst").out, "too few steps to judge any time");
     assert_json(row_named(diff("a.kst short.kst", 0), "layers", "head"),
                 "{'b_ns': 6016, 'reason': 'too_few_steps', 'low': null, 'high': null}");
     assert_json(diff("a.kst short.kst --fail-on inconclusive", 1), "{'regressions': 0}");
@@ -198,6 +222,7 @@ int main(void)
         TEST(a_handful_of_noisy_steps_is_no_difference),
         TEST(slow_peers_hide_nothing),
         TEST(a_layer_of_a_real_trace_is_found),
+        TEST(a_layer_that_took_over_a_part_is_also_given_with_it),
         TEST(only_doubt_fails_as_inconclusive),
         TEST(the_host_may_drift_but_not_without_end),
         TEST(only_like_steps_are_compared),
