@@ -7,6 +7,7 @@
 #include <sys/param.h>
 
 #define MAX_LIMITS 12
+#define SLACK 1e-6 /* for the rounding of a share that is meant to be exact */
 
 /* The rows that fold to one name. */
 struct limit_line {
@@ -36,13 +37,19 @@ struct figure figure_amount(double amount, const char *unit)
     return figure;
 }
 
+/* A small share keeps a digit or two, and a bound is rounded so that it stays true. */
 static struct figure figure_marked(const char *mark, double share)
 {
     struct figure figure = {"-"};
+    int decimals = share > 0 ? (share < 0.0995) + (share < 0.000995) : 0;
+    double scale = pow(10, decimals), units = 100 * share * scale;
+    units = *mark == '<' ? ceil(units - SLACK) : *mark == '>' ? floor(units + SLACK) : round(units);
     if (share >= 9.995)
         figure = (struct figure){">999%"};
+    else if (share > 0 && units == 0 && !*mark)
+        figure = (struct figure){"<0.01%"};
     else if (!isnan(share))
-        snprintf(figure.text, sizeof figure.text, "%s%.0f%%", mark, 100 * share);
+        snprintf(figure.text, sizeof figure.text, "%s%.*f%%", mark, decimals, fabs(units) / scale);
     return figure;
 }
 

@@ -11,6 +11,7 @@
 #define MAX_CARDS 2 /* and any whose flush failed */
 #define MAX_REASONS 3
 #define MAX_TOO_FAST 6
+#define MANY_MISSED 10 /* one median in so many */
 #define PER_SECOND 1e9
 
 /* The findings of one layer and kernel. */
@@ -31,9 +32,12 @@ static void widths_print(const struct widths *widths)
                                      100 * widths_percentile(widths, 100))
                      : string_format("Cold and hot times have too few samples for an interval.");
     if (widths->missed)
-        text = string_append(text, " %s of %s missed the aim of %.3g%%.",
+        text = string_append(text, " %s of %s medians missed the aim of %.3g%%.",
                              figure_count(widths->missed).text, figure_count(widths->medians).text,
                              100 * widths->aim);
+    if (widths->missed * MANY_MISSED >= widths->medians)
+        text = string_append(text, " For more samples, raise --max-pause (KSHIM_MAX_PAUSE), or "
+                                   "timing.samples in the YAML file.");
     text_print_built(0, text);
 }
 
@@ -56,8 +60,8 @@ static void calibration_print(const char *card, const struct trace_calibration *
 {
     flush_print(card, calibration);
     if (calibration->persisting_bytes)
-        text_print_line(0, "%sThe program's %s of persisting L2 was given up while kshim timed.",
-                        card, figure_amount((double)calibration->persisting_bytes, "B").text);
+        text_print_line(0, "%s%s of persisting L2 was given up while kshim timed.", card,
+                        figure_amount((double)calibration->persisting_bytes, "B").text);
     text_print_line(0, "%sThe event timer costs %s, %s.", card,
                     figure_duration(calibration->timer_ns).text,
                     has_spans ? "which is taken off only what was timed as a whole"

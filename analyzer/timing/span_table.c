@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define MAX_TABLES 4
 #define SPAN_NAME_WIDTH (NAME_WIDTH - 2)
@@ -13,6 +14,7 @@ typedef VECTOR(const struct span_sum *) span_list;
 /* The spans that fold to one name. */
 struct span_line {
     const char *folded;
+    size_t place; /* of its stack, by first launch */
     size_t members;
     struct span_sum sum;
 };
@@ -63,7 +65,17 @@ static void span_line_print(const struct span_line *line)
     char *label = line->members > 1 ? string_format("%s (%zu)", line->folded, line->members)
                                     : string_format("%s", line->sum.name);
     span_print(label, &line->sum);
+    if (line->sum.parts > line->members)
+        text_print_line(2, "That is the sum of %s spans, of %zu layer%s.",
+                        figure_count(line->sum.parts).text, line->members, plural(line->members));
     free(label);
+}
+
+static int span_line_compare(const void *left, const void *right)
+{
+    const struct span_line *a = left, *b = right;
+    return a->place != b->place ? COMPARE(a->place, b->place)
+                                : strverscmp(a->sum.name, b->sum.name);
 }
 
 static void layers_print(const span_list *layers, bool flat)
@@ -73,17 +85,20 @@ static void layers_print(const span_list *layers, bool flat)
         *VECTOR_PUSH(names) = (*span)->name;
     struct folds folds = folds_of_names(&names);
     struct span_line *lines = memory_zeroed(layers->count, sizeof *lines);
-    struct index index = {0};
+    struct index index = {0}, stacks = {0};
     for (size_t i = 0; i < layers->count; i++) {
         const char *folded = flat ? layers->items[i]->name : folds.by_row[i].name;
         struct span_line *line = &lines[index_add(&index, &folded, sizeof folded)];
         line->folded = folded;
+        line->place = index_add(&stacks, &folds.by_row[i].name, sizeof folded);
         line->members++;
         line->sum.name = layers->items[i]->name;
         span_sum_merge(&line->sum, layers->items[i]);
     }
+    array_sort(lines, index.keys.count, sizeof *lines, span_line_compare);
     for (size_t i = 0; i < index.keys.count; i++)
         span_line_print(&lines[i]);
+    index_free(&stacks);
     index_free(&index);
     free(lines);
     folds_free(&folds);

@@ -28,7 +28,8 @@ static void interval_ends_are_those_of_the_sign_test(UNUSED_STATE)
     assert_json(timing_of(root, "intervals"),
                 "{'medians': 4, 'missed': 2, 'aim': 0.01, 'worst': 0.058824, 'typical': 0.002673}");
     assert_contains(table_of("t.kst"), "At 99% confidence, cold and hot times are within 0.3% "
-                                       "typically, and 5.9% at worst. 2 of 4 missed");
+                                       "typically, and 5.9% at worst. 2 of 4 medians");
+    assert_contains(table_of("t.kst"), "KSHIM_MAX_PAUSE");
 }
 
 /* Times are 1,000 ns and an exponential tail, whose median is its mean times ln 2. */

@@ -97,6 +97,19 @@ static void windows_are_summed_and_say_what_they_cover(UNUSED_STATE)
     assert_contains(table, "Not timed as a whole: 3 launches: it cannot be a graph\n");
 }
 
+static void copies_are_in_order_of_number_and_a_sum_says_so(UNUSED_STATE)
+{
+    uint64_t first = examined_begin();
+    span_add(1, "m.10", first, 1, 100, 1);
+    span_add(2, "m.9", first + 1, 2, 200, 1);
+    span_add(3, "m.10", first + 3, 3, 300, 1);
+    span_add(4, "head", first + 6, 1, 50, 1);
+    script_step(TRACE_DECODE, WARM | EXAMINED);
+    script_end();
+    assert_contains(table_of("t.kst --flat"), "m.9 2 - - 200 ns - - -\nm.10 4 - - 400 ns - - -\n"
+                                              " That is the sum of 2 spans, of 1 layer.\nhead 1");
+}
+
 static void only_the_same_kernels_give_a_time_in_the_run(UNUSED_STATE)
 {
     uint64_t first = examined_begin();
@@ -156,6 +169,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TEST(blocks_fold_beside_their_time_in_the_run),
         TEST(windows_are_summed_and_say_what_they_cover),
+        TEST(copies_are_in_order_of_number_and_a_sum_says_so),
         TEST(only_the_same_kernels_give_a_time_in_the_run),
         TEST(peers_of_the_same_shape_come_first),
         TEST(damaged_spans_are_left_out),
