@@ -132,19 +132,28 @@ static void blames_print(const struct summary *summary)
     }
 }
 
+/* Says what was asked for in vain, and returns the status. `file` may be null. */
+static int absence_report(const char *program, const struct config_file *file, bool gated)
+{
+    bool what_ifs = file && file->what_ifs.count, candidates = file && file->candidates.count;
+    command_say("no trace was written%s: %s never used CUDA, or ran without the preload",
+                gated ? ", so nothing was checked" : "", program);
+    if (what_ifs)
+        command_say("the what-ifs touched nothing");
+    if (candidates)
+        command_say("no candidate was measured");
+    if (what_ifs || candidates)
+        return EXIT_BAD_INPUT;
+    return gated ? EXIT_GATE_FAILED : 0;
+}
+
 /* Returns the status to exit with if the command itself succeeded. */
 static int traces_report(const string_list *traces, const char *program, const struct gates *gates,
                          bool shadow)
 {
     bool gated = shadow || gates->all.count;
-    if (!traces->count) {
-        command_say("no trace was written%s: %s never used CUDA, or ran without the preload",
-                    gated ? ", so nothing was checked" : "", program);
-        if (!gates->file || !gates->file->what_ifs.count)
-            return gated ? EXIT_GATE_FAILED : 0;
-        command_say("the what-ifs touched nothing");
-        return EXIT_BAD_INPUT;
-    }
+    if (!traces->count)
+        return absence_report(program, gates->file, gated);
     /* A reader that has gone must not change the exit status. */
     signal(SIGPIPE, SIG_IGN);
     VECTOR_EACH (trace, *traces)

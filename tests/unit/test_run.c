@@ -212,6 +212,13 @@ static void a_what_if_that_touched_nothing_is_an_error(UNUSED_STATE)
     assert_contains(outcome.err, "the what-ifs touched nothing");
 }
 
+static void candidates_with_no_trace_are_an_error(UNUSED_STATE)
+{
+    text_write("c.yaml", "candidates: [{kernel: k, file: a.cu}]");
+    assert_bad_input(shell(RUN "--config c.yaml true"), "no candidate was measured");
+    assert_int_equal(shell(RUN "--config c.yaml sh -c 'exit 7'").status, 7);
+}
+
 static void candidates_follow_the_report_and_the_larger_status_stands(UNUSED_STATE)
 {
     static const struct {
@@ -255,6 +262,7 @@ int main(void)
         RUN_TEST(other_outputs_are_refused),
         RUN_TEST(blame_follows_the_report),
         RUN_TEST(a_what_if_that_touched_nothing_is_an_error),
+        RUN_TEST(candidates_with_no_trace_are_an_error),
         RUN_TEST(candidates_follow_the_report_and_the_larger_status_stands),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
