@@ -24,6 +24,22 @@ struct config_file *rules_load(const char *yaml)
     return &loaded;
 }
 
+const char *path_error(const char *path)
+{
+    struct config_file file;
+    bool is_sound = config_file_open(&file, path);
+    char *error = scratch_keep(strdup(file.document.error));
+    config_file_close(&file);
+    assert_int_equal(is_sound, !*error);
+    return error;
+}
+
+const char *text_error(const char *yaml)
+{
+    file_write("k.yaml", yaml, strlen(yaml));
+    return path_error("k.yaml");
+}
+
 struct invocation *invocation_make(const char *symbol, const struct argument *arguments)
 {
     struct parameter *parameters = scratch_keep(calloc(MAX_ARGUMENTS, sizeof *parameters));

@@ -12,6 +12,10 @@ int rules_leave(void **state);
 /* The file must be sound. It lasts until the next, or until the test ends. */
 struct config_file *rules_load(const char *yaml);
 
+/* What is wrong with a file, or with the text as k.yaml; empty if nothing is. */
+const char *path_error(const char *path);
+const char *text_error(const char *yaml);
+
 struct argument {
     uint32_t bytes;
     union {

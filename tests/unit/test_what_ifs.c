@@ -63,13 +63,9 @@ static void mistakes_are_named_at_their_line(UNUSED_STATE)
         {"~", "expected a what-if"},
     };
     for (size_t i = 0; i < COUNT(cases); i++) {
-        char yaml[128];
-        struct config_file file;
-        file_write("k.yaml", yaml, snprintf(yaml, sizeof yaml, "what_ifs:\n- %s", cases[i][0]));
-        assert_false(config_file_open(&file, "k.yaml"));
-        assert_contains(file.document.error, "k.yaml:2: ");
-        assert_contains(file.document.error, cases[i][1]);
-        config_file_close(&file);
+        const char *error = text_error(scratch_keep(string_format("what_ifs:\n- %s", cases[i][0])));
+        assert_contains(error, "k.yaml:2: ");
+        assert_contains(error, cases[i][1]);
     }
 }
 

@@ -11,22 +11,6 @@
     "    x: {at: ptr(p0), type: fp32, shape: [4]}\n\n"
 #define SUMS "  ops: [{op: sum, x: x, out: x}]\n"
 
-static const char *path_error(const char *path)
-{
-    struct config_file file;
-    bool is_sound = config_file_open(&file, path);
-    char *error = scratch_keep(strdup(file.document.error));
-    config_file_close(&file);
-    assert_int_equal(is_sound, !*error);
-    return error;
-}
-
-static const char *text_error(const char *yaml)
-{
-    file_write("k.yaml", yaml, strlen(yaml));
-    return path_error("k.yaml");
-}
-
 /* `each` may hold a # for its number. */
 static const char *repeated(const char *before, const char *each, int times, const char *after)
 {
