@@ -9,8 +9,8 @@ static int call_compare(const void *left, const void *right)
     return a->step != b->step ? COMPARE(a->step, b->step) : COMPARE(a->launch, b->launch);
 }
 
-/* A step that was examined only for its cold and hot times was not due any check. Nor was one that
- * was paused only for blame or a what-if. */
+/* Without reruns, a step whose kernels have no rule leaves no record of the attempt. So any
+ * examined step counts, unless it may have been paused only for its times, blame or a what-if. */
 static bool step_was_due(const struct recording *recording, const struct step *step)
 {
     return step->checked || step->attempted ||
