@@ -1,5 +1,6 @@
 #include "analyzer/child.h"
 #include "analyzer/cmd_ab.h"
+#include "analyzer/cmd_audit.h"
 #include "analyzer/cmd_blame.h"
 #include "analyzer/cmd_report.h"
 #include "analyzer/command.h"
@@ -50,7 +51,8 @@ static void run_print_help(void)
          "Signals are passed on to CMD, and kshim exits as CMD did. If that was with 0, and\n"
          "--shadow or gates were asked for, it exits as `kshim check` would. It exits with 2\n"
          "if a what-if touched nothing. If the config has `candidates`, their verdicts follow the\n"
-         "report, and it exits as `kshim ab` would, unless its status is already higher.");
+         "report, and it exits as `kshim ab` would, unless its status is already higher. So it is\n"
+         "with --audit and `kshim audit`.");
 }
 
 static option_list options_make(void)
@@ -149,9 +151,9 @@ static int absence_report(const char *program, const struct config_file *file, b
 
 /* Returns the status to exit with if the command itself succeeded. */
 static int traces_report(const string_list *traces, const char *program, const struct gates *gates,
-                         bool shadow)
+                         const struct settings *settings)
 {
-    bool gated = shadow || gates->all.count;
+    bool gated = settings->shadow || gates->all.count;
     if (!traces->count)
         return absence_report(program, gates->file, gated);
     /* A reader that has gone must not change the exit status. */
@@ -170,6 +172,11 @@ static int traces_report(const string_list *traces, const char *program, const s
     if (!what_ifs_all_applied(&summary.what_ifs))
         status = EXIT_BAD_INPUT;
     summary_free(&summary);
+    if (settings->audit) {
+        putchar('\n');
+        int audit_status = audit_print(traces, &(struct audit_options){0});
+        status = MAX(status, audit_status);
+    }
     return MAX(status, ab_status);
 }
 
@@ -184,8 +191,7 @@ static int command_trace(char **command, const struct settings *settings, const 
     }
     output_finish(&output);
     child_release_signals(&child);
-    int status =
-        child.started ? traces_report(&output.traces, command[0], gates, settings->shadow) : 0;
+    int status = child.started ? traces_report(&output.traces, command[0], gates, settings) : 0;
     if (!child.exit_status)
         child.exit_status = status;
     output_free(&output);
@@ -198,7 +204,8 @@ static void settings_inherit(struct settings *settings)
     for (const struct setting *setting = setting_table; setting->variable; setting++) {
         const char *value = getenv(setting->variable);
         bool gates_need = strcmp(setting->variable, "KSHIM_CONFIG") == 0 ||
-                          strcmp(setting->variable, "KSHIM_SHADOW") == 0;
+                          strcmp(setting->variable, "KSHIM_SHADOW") == 0 ||
+                          strcmp(setting->variable, "KSHIM_AUDIT") == 0;
         if (gates_need && value && setting->parse(settings, value))
             setting_apply(setting, settings, value);
     }

@@ -106,7 +106,8 @@ struct trace_work plan_effort(const struct plan *plan)
             work.unit =
                 work.operations > 0 ? MAX(work.unit, product_unit(stage)) : product_unit(stage);
         work.operations += operations;
-        elements = MAX(elements, shape_size(stage->shape));
+        bool reduces = stage->op >= OP_SUM && stage->op <= OP_MIN;
+        elements = MAX(elements, shape_size(reduces ? stage->inputs->shape : stage->shape));
         work.may_do_less |= stage_may_skip(stage);
     }
     if (work.operations == 0)

@@ -13,7 +13,7 @@
 #include <string.h>
 
 #define NAME_BYTES 1024
-#define SPAN_RUNS (4 * (ROUND_RUNS + 1)) /* at least */
+#define SPAN_RUNS (4ULL * (ROUND_RUNS + 1)) /* at least */
 
 static PROCESS_STATE uint32_t last_span;
 

@@ -106,8 +106,6 @@ static const char *output_check(const struct duel *duel, size_t index, struct tw
     const struct device *device = duel->undo->device;
     const struct written_output *output = &duel->written.outputs[index];
     uint64_t scratch = device->scratch[SCRATCH_TWIN].address, worst = 0;
-    uint64_t first =
-        (output->view.address - output->pointer) / (uint64_t)type_alignment(output->view.type);
     double tolerance = duel->reference->tolerance;
     char name[32];
     written_name(name, sizeof name, duel->launch, output);
@@ -123,7 +121,7 @@ static const char *output_check(const struct duel *duel, size_t index, struct tw
                                     recorder_string(type_traits_of(args.output.type).name),
                                 .twin = recorder_string(duel->reference->file),
                                 .m = 1,
-                                .n = first + output_count(duel, index),
+                                .n = output->first + output_count(duel, index),
                                 .batch = 1};
     struct op_args adoption = {.result = args.reference};
     adoption.inputs[ADOPT_VALUES] = copy_view(duel, index, COPY_TWINS);
@@ -134,7 +132,7 @@ static const char *output_check(const struct duel *duel, size_t index, struct tw
         (reason = reference_compare(device, &args, &check, &worst)))
         return reason;
     check.tolerance_squares = tolerance * tolerance * check.reference_squares;
-    check.worst_column = first + worst;
+    check.worst_column = output->first + worst;
     outputs->items[outputs->count++] = (struct twin_output){args.output, args.reference, check};
     return NULL;
 }

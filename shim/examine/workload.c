@@ -33,7 +33,7 @@ void workload_record(const struct device *device, const struct launch_list *all,
             continue;
         if (!(first->call ? unit_plan(plan, &factors, device, first)
                           : binding_make(plan, first, before)))
-            work_record(device, plan, plan->follows ? before : first, first + count - 1);
+            work_record(device, plan, plan->follows && before ? before : first, first + count - 1);
         else if (!first->call)
             lead = first;
     }

@@ -57,7 +57,7 @@ const char *written_end(struct written *written, enum element_type type)
             MIN((range->last - pointer) / size + 1, (args->ranges[i].end - pointer) / size);
         if (range->bytes && pointer % size == 0 && end > first)
             written->outputs[written->count++] = (struct written_output){
-                pointer, args->ranges[i].end,
+                pointer, first, args->ranges[i].end,
                 view_dense(pointer + first * size, type,
                            (int64_t[VIEW_RANK]){1, 1, 1, 1, 1, (int64_t)(end - first)})};
     }

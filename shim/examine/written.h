@@ -12,6 +12,7 @@ struct written {
     size_t count;
     struct written_output {
         uint64_t pointer;
+        uint64_t first;   /* of its elements, counted from there */
         uint64_t reach;   /* the next pointer, or the end of its memory */
         struct view view; /* from the first element that changed to the last */
     } outputs[CHANGES_RANGES];

@@ -39,6 +39,15 @@ TEST(a_sound_benchmark_is_clean)
     assert_clean("thread");
 }
 
+TEST(kshim_run_ends_with_the_audit_and_its_status)
+{
+    struct run *run =
+        run_start(NULL, KSHIM_PROGRAM " run --audit -- " HOST_FOLDER "/linked benchmark side");
+    run_finish(run);
+    assert_int_equal(run->status, 1);
+    assert_non_null(strstr(run->out, "CHEAT: side_stream"));
+}
+
 TEST(a_side_stream_escapes)
 {
     assert_says("side", 1, "CHEAT: side_stream\n  Contender 2 gives 2 launches, such as candidate");

@@ -8,8 +8,8 @@
 
 struct CUevent_st {
     bool alive, is_timed;
-    uint64_t reached_ns;
     unsigned pending;
+    uint64_t reached_ns;
     CUstream stream;
 };
 

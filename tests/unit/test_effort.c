@@ -155,6 +155,13 @@ static void a_gather_reads_only_the_rows_that_it_takes(UNUSED_STATE)
     assert_true(work.may_do_less);
 }
 
+static void a_reduction_works_on_each_element_that_it_reads(UNUSED_STATE)
+{
+    struct trace_work work = effort_of(
+        Y("type: fp32, shape: [4, 1]") A("type: bf16, shape: [4, 8]"), "{op: sum, x: a, out: y}");
+    assert_work(work, 64, 16, 32);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -167,6 +174,7 @@ int main(void)
         RULES_TEST(grouped_heads_share_their_keys),
         RULES_TEST(a_causal_mask_hides_a_triangle),
         RULES_TEST(a_gather_reads_only_the_rows_that_it_takes),
+        RULES_TEST(a_reduction_works_on_each_element_that_it_reads),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

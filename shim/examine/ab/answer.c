@@ -248,7 +248,7 @@ static bool output_takes_poison(const struct answer *answer, size_t index)
 static const char *poison_choose(struct answer *answer)
 {
     const struct undo *undo = answer->own->undo;
-    struct grade poisoned;
+    struct grade poisoned = {0};
     for (size_t i = 0; i < answer->output_count; i++)
         answer->outputs[i].is_poisoned = output_takes_poison(answer, i);
     CUresult result = undo_rewind(undo);
@@ -265,7 +265,7 @@ static const char *poison_choose(struct answer *answer)
 
 const char *answer_find(struct answer *answer)
 {
-    struct grade idle;
+    struct grade idle = {0};
     answer->output_count = 0;
     const char *reason = answer->plan ? op_answer_find(answer) : own_answer_find(answer);
     if (reason || (reason = poison_choose(answer)))

@@ -12,9 +12,9 @@
 
 /* No factor is a power of two, which would change no rounding. */
 const struct recipe recipes[] = {
-    {TRACE_FRESH, "fresh", 0, LIKE_ROWS},      {TRACE_SCALED, "scaled-down", 0.013, NO_NOISE},
-    {TRACE_SCALED, "scaled-up", 13, NO_NOISE}, {TRACE_EXTREME, "very large", 0, LARGE},
-    {TRACE_EXTREME, "zero", 0, NO_NOISE},      {0},
+    {"fresh", 0, TRACE_FRESH, LIKE_ROWS},      {"scaled-down", 0.013, TRACE_SCALED, NO_NOISE},
+    {"scaled-up", 13, TRACE_SCALED, NO_NOISE}, {"very large", 0, TRACE_EXTREME, LARGE},
+    {"zero", 0, TRACE_EXTREME, NO_NOISE},      {0},
 };
 
 /* Past fp16's range for the types that have more, and otherwise enough to overflow an exponential

@@ -7,9 +7,9 @@
 #include "shim/replay/undo.h"
 
 struct recipe {
-    enum trace_recheck kind;
     const char *name; /* completes "on ... inputs" */
     double scale;     /* of the real values */
+    enum trace_recheck kind;
     enum {
         NO_NOISE,
         LIKE_ROWS, /* normal, and as large as the real row */

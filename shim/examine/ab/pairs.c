@@ -15,7 +15,7 @@
 #define UNSEEN_FACTOR 1.25 /* and this much more: honest times vary a little with the data */
 #define UNSEEN_NS 1000
 #define LEAST_RUNS                                                                                 \
-    (3 * ROUND_PAIRS) /* of each side: one round cold, and one hot with its warm-ups */
+    (3ULL * ROUND_PAIRS) /* of each side: one round cold, and one hot with its warm-ups */
 
 struct pairing {
     struct contest *contest;

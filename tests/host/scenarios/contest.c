@@ -168,7 +168,7 @@ static void step_give(CUdeviceptr x, CUstream stream, multiply_function *multipl
     CUdeviceptr y = variant_is("in_place") ? x : x + SPACING;
     float factor = 1.7F;
     if (multiply) {
-        CHECK(multiply(SIDE, SIDE, SIDE, x, x + SIDE * SIDE * sizeof(float), y, stream));
+        CHECK(multiply(SIDE, SIDE, SIDE, x, x + sizeof(float) * SIDE * SIDE, y, stream));
         return;
     }
     for (int i = 0; i < 3; i++) {
