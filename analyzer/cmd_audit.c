@@ -44,8 +44,9 @@ int audit_print(const string_list *paths, const struct audit_options *options)
     return !is_whole ? EXIT_BAD_INPUT : fails ? EXIT_GATE_FAILED : 0;
 }
 
-static bool audit_take_option(struct audit_options *options, int option, char **argv)
+static bool audit_take_option(void *state, int option, char **argv)
 {
+    struct audit_options *options = state;
     switch (option) {
     case 'j':
         options->json = true;
@@ -69,19 +70,15 @@ static int audit_run(int argc, char **argv)
                                           {"help", no_argument, NULL, 'h'},
                                           {0}};
     struct audit_options options = {0};
-    for (int option; (option = getopt_long(argc, argv, ":h", known, NULL)) != -1;) {
-        if (option == 'h') {
-            audit_print_help();
-            return 0;
-        }
-        if (!audit_take_option(&options, option, argv))
-            return EXIT_BAD_INPUT;
-    }
+    const struct option_syntax syntax = {known, audit_take_option, .leads_command = false};
+    int status;
+    if (!command_read_options(&audit_command, syntax, &options, argc, argv, &status))
+        return status;
     if (optind == argc) {
         command_say("no trace given; see `kshim audit --help`");
         return EXIT_BAD_INPUT;
     }
-    string_list paths = {(const char **)argv + optind, (size_t)(argc - optind), 0};
+    string_list paths = command_operands(argc, argv);
     return audit_print(&paths, &options);
 }
 

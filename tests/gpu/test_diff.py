@@ -5,7 +5,7 @@ import subprocess
 
 import expect
 import pytest
-from harness import BUILD, SOURCES, needs, script
+from harness import BUILD, SERVER_RULES, SOURCES, needs, program, script
 
 pytestmark = needs("torch", "transformers", "triton")
 
@@ -61,3 +61,22 @@ def test_one_layer_slowed_by_a_tenth_is_found(runner, model, first):
     layers = json.loads(done.stdout)["layers"]
     changed = {each["name"]: each["verdict"] for each in layers if each["verdict"] != "cannot_tell"}
     assert (done.returncode, changed) == (1, {LAYER: "slower"})
+
+
+def test_a_kernel_that_became_wrong_is_worse(runner, server_checkpoint):
+    traces = []
+    for options in ([], [], ["--bug", "wrong-activation"]):
+        run = runner.checked("server", program("server", server_checkpoint, *options), SERVER_RULES)
+        run.wait()
+        traces.append(run.folder / "trace.kst")
+
+    def changed(other):
+        errors = json.loads(kshim("diff", traces[0], other, "--json").stdout)["errors"]
+        assert errors
+        return {
+            (each["name"], each["verdict"]) for each in errors if each["verdict"] != "cannot_tell"
+        }
+
+    assert not changed(traces[1])
+    assert changed(traces[2]) == {(f"model.layers.{block}.mlp", "worse") for block in range(4)}
+    assert kshim("diff", traces[0], traces[2]).returncode == 1
