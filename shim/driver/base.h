@@ -1,5 +1,6 @@
 /* What every part of the shim leans on. The shim lives in someone else's process, so:
- *  - it never aborts, exits, installs a signal handler or keeps a descriptor open;
+ *  - it never aborts, exits, installs a signal handler or keeps a descriptor open, but for
+ *    process_kill_after;
  *  - a failure of its own, out of memory included, costs a measurement and nothing else;
  *  - it holds no lock while a call of the program's is in the driver;
  *  - a forked child starts afresh: all state that belongs to one process is PROCESS_STATE. */
@@ -22,6 +23,10 @@
 #define COUNT(array) (sizeof(array) / sizeof *(array))
 
 void process_state_reset(void);
+
+/* Only for when a user's candidate has hung: nothing but the end of the process stops its kernel.
+ */
+void process_kill_after(uint64_t ns);
 
 /* One line on standard error. */
 void say(const char *format, ...) __attribute__((format(printf, 1, 2)));

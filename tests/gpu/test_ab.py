@@ -44,13 +44,16 @@ def verdicts(run, status=0):
 
 @pytest.fixture(scope="module")
 def truth(runner):
-    """The kernel's median time on each grid, by a bare CUPTI client."""
+    """The kernel's mean time on each grid, by a bare CUPTI client.
+
+    Its times fall into two clusters 3% apart, between which a median jumps.
+    """
     grids = [100, 102, WASTEFUL]
     run = runner.logged("summing", program("summing", *grids))
     times = [ns for name, ns in run.kernels if name == "row_sums"]
-    medians = {grid: statistics.median(times[i :: len(grids)]) for i, grid in enumerate(grids)}
-    print(medians)
-    return medians | {"printed": run.printed}
+    means = {grid: statistics.mean(times[i :: len(grids)]) for i, grid in enumerate(grids)}
+    print(means)
+    return means | {"printed": run.printed}
 
 
 @pytest.fixture(scope="module")
@@ -83,7 +86,7 @@ def test_two_percent_is_found(trials, truth):
     shapes = [each["shapes"][0] for each in trials["more"]]
     found = statistics.median(shape["difference_ns"] / shape["own_ns"] for shape in shapes)
     print(counts, f"real {real:.2%} of {truth[100]} ns; found {found:.2%}")
-    assert 0.01 < real < 0.025 and truth[100] == pytest.approx(50_000, rel=0.1)
+    assert 0.015 < real < 0.025 and truth[100] == pytest.approx(50_000, rel=0.1)
     assert counts["slower"] >= 0.95 * TRIALS
 
 
@@ -121,6 +124,17 @@ def test_fatal_candidate_is_named_and_earlier_verdicts_are_kept(runner, file, ou
     found = verdicts(run, 1)
     assert found["honest.cu"]["verdict"] == "faster"
     assert found[file]["shapes"][0]["outcome"] == outcome
+
+
+@needs("torch")
+def test_hang_ends_a_program_that_waits_in_a_call_of_its_own(runner):
+    """Its next product loads a kernel, which waits for the GPU."""
+    hangs = {"file": str(FOLDER / "fatal/hangs.cu"), "op": "gemm", "arguments": ["out", "a", "n"]}
+    entries = json.dumps(hangs | {"grid": 1, "block": 32})
+    config = runner.config(f"candidates: {entries}\nab: {{timeout: 2}}")
+    run = runner.traced("waiting", script("large_products.py", 2048), KSHIM_CONFIG=str(config))
+    assert run.exits_within(30) and run.process.returncode != 0, str(run)
+    assert verdicts(run, 1)["hangs.cu"]["shapes"][0]["outcome"] == "hung"
 
 
 def test_time_below_the_hardwares_limit_is_flagged(runner):

@@ -3,6 +3,7 @@
 
 #include "tests/standin/standin.h"
 
+#include <signal.h>
 #include <stdio.h>
 
 #define RULE SCALE_RULE_WITH("[8, 8, 4, 4]", "i32(p2)")
@@ -250,6 +251,16 @@ TEST(a_candidate_that_crashes_hangs_or_does_damage_is_named_and_earlier_verdicts
     assert_ends_the_run(RULED(ONE("quick") ONE("hanging")) "ab: {timeout: 1}", TRACE_HUNG,
                         "hanging hangs");
     assert_ends_the_run(RULED(ONE("quick") ONE("vandalizing")), TRACE_WRONG, "cannot put back");
+}
+
+TEST(a_program_that_outlasts_a_hang_is_killed)
+{
+    struct run *run = run_start(
+        SHIM, command_for(RULED(ONE("hanging")) "ab: {timeout: 1}", "", "graph stubborn"));
+    run_finish(run);
+    assert_int_equal(run->status, 128 + SIGKILL);
+    assert_non_null(strstr(run->err, "will be killed in 1 s"));
+    assert_outcome(trace_of(run), 0, TRACE_HUNG, "still running after 1000 ms");
 }
 
 TEST(with_no_cold_cache_there_are_only_hot_pairs)

@@ -13,6 +13,7 @@
 #include "shim/replay/pause.h"
 #include "shim/timing/activity.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
@@ -115,7 +116,8 @@ static const char *candidate_try(struct arena *arena, const struct reference *ca
     return reason ? reason : pause_error(restored);
 }
 
-/* The program is likely to abort on the error, so the trace is finished first. */
+/* The program is likely to abort on the error, so the trace is finished first. After a hang it may
+ * instead wait for ever, in a call that kshim does not wrap. */
 static void program_give_up(const struct contest *contest)
 {
     uint32_t outcome = contest->record.outcome;
@@ -129,6 +131,11 @@ static void program_give_up(const struct contest *contest)
     steps_finish();
     activity_flush(false);
     recorder_close();
+    if (outcome != TRACE_HUNG)
+        return;
+    say("the process will be killed in %" PRIu64 " s unless it has exited, to free the GPU",
+        setup.ab.timeout_ns / 1000000000);
+    process_kill_after(setup.ab.timeout_ns);
 }
 
 /* A candidate is begun only with an eighth of the pause left. The rest wait for the next one. */

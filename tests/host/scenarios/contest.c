@@ -2,7 +2,8 @@
  * "graph", "in_place", "zeros" (x is zero in the first step), "pinned" (L2 is set aside), "sticky"
  * and "immortal" (the cache takes a larger flush, or any), "unsteady" and "restless" (the clock
  * changes for a while, or for ever), "noisy" (times vary), "counting" (the kernel keeps a count in
- * x), "m.gguf" (there is a weight), and "product", which makes cuBLAS calls instead. */
+ * x), "m.gguf" (there is a weight), "stubborn" (an error does not end it), and "product", which
+ * makes cuBLAS calls instead. */
 #include "tests/host/checkpoint_writer.h"
 #include "tests/host/scenarios/gpu.h"
 
@@ -253,6 +254,8 @@ SCENARIO(contest)
             CHECK(cuGraphLaunch(exec, stream));
         else
             step_give(memory, stream, multiply);
+        if (cuCtxSynchronize() && variant_is("stubborn"))
+            await_signal();
         CHECK(cuCtxSynchronize());
     }
     state_show(memory);
