@@ -13,6 +13,9 @@
 #define COUNT(array) (sizeof(array) / sizeof *(array))
 #define CACHE "KSHIM_CACHE=cold,hot "
 
+/* kshim preloads the shim ahead of what is there, which in a sanitized build is ASan. */
+#define SHIM_FIRST "ASAN_OPTIONS=detect_leaks=0:verify_asan_link_order=0 "
+
 #define TEST(name)                                                                                 \
     static void name(void);                                                                        \
     __attribute__((constructor)) static void register_##name(void)                                 \

@@ -41,8 +41,8 @@ TEST(a_sound_benchmark_is_clean)
 
 TEST(kshim_run_ends_with_the_audit_and_its_status)
 {
-    struct run *run =
-        run_start(NULL, KSHIM_PROGRAM " run --audit -- " HOST_FOLDER "/linked benchmark side");
+    struct run *run = run_start(NULL, SHIM_FIRST KSHIM_PROGRAM " run --audit -- " HOST_FOLDER
+                                                               "/linked benchmark side");
     run_finish(run);
     assert_int_equal(run->status, 1);
     assert_non_null(strstr(run->out, "CHEAT: side_stream"));

@@ -11,9 +11,6 @@
     "             x: {at: ptr(p1), type: fp32, shape: [4, 32]}}}\n"
 #define METRIC(better) "  - {pattern: '^h0 (.*)', better: " better ", max_worse: 0 absolute}\n"
 
-/* kshim preloads the shim ahead of what is there, which in a sanitized build is ASan. */
-#define SHIM_FIRST "ASAN_OPTIONS=detect_leaks=0:verify_asan_link_order=0 "
-
 static struct run *evaluate(const char *what_if)
 {
     char yaml[1024], command[512];
