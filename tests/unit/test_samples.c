@@ -103,6 +103,31 @@ static void qwen3_has_one_fault_cancelled_and_the_other_first(UNUSED_STATE)
                 "'cancellers': ['model.layers.2.self_attn.q_norm']}");
 }
 
+/* Two requests of 11 decodes, through 16 blocks with two products of this shape. */
+static void the_candidate_met_every_shape_as_often_as_the_model_has_it(UNUSED_STATE)
+{
+    struct outcome outcome = kshim("ab '" SAMPLES "llama-ab.kst' --json");
+    json_t *gemv = row_named(json_parse(outcome.out), "candidates", "gemv.cu");
+    json_t *shapes = json_object_get(gemv, "shapes");
+    assert_int_equal(outcome.status, 0);
+    assert_json(gemv, "{'verdict': 'slower', 'rechecked': true}");
+    assert_int_equal(json_array_size(shapes), 5);
+    assert_json(json_array_get(shapes, 0),
+                "{'sizes': 'm 1, n 8192, k 2048, bf16', 'count': 704, 'state': 'cold'}");
+}
+
+static void the_step_as_a_graph_takes_what_it_did_in_the_run(UNUSED_STATE)
+{
+    json_t *root = decode_report("llama-spans.kst", "");
+    json_t *spans = json_object_get(json_object_get(root, "timing"), "spans"), *span;
+    size_t index;
+    assert_int_equal(json_array_size(spans), 16 + 1);
+    json_array_foreach(spans, index, span) assert_in_range(
+        100 * number_at(span, "graph_cold_ns") / number_at(span, "run_ns"), 95, 105);
+    assert_json(row_named(root, "layers", "lm_head"),
+                "{'roofline': {'bytes': 131140096, 'bound': 'memory'}}");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -113,6 +138,8 @@ int main(void)
         TEST(the_samples_pass_their_own_gates),
         TEST(ggml_has_its_blocks_with_or_without_its_names),
         TEST(qwen3_has_one_fault_cancelled_and_the_other_first),
+        TEST(the_candidate_met_every_shape_as_often_as_the_model_has_it),
+        TEST(the_step_as_a_graph_takes_what_it_did_in_the_run),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
