@@ -22,7 +22,9 @@ static void help_print(FILE *out)
           "  kshim report kshim.*.kst --by kernel\n"
           "  kshim run --blame -o run.kst -- python3 generate.py\n"
           "  kshim blame run.kst --layer '*.3.mlp.down_proj'\n"
-          "  kshim check kshim.*.kst --config kshim.yaml\n\n"
+          "  kshim check kshim.*.kst --config kshim.yaml\n"
+          "  kshim diff old.kst new.kst\n"
+          "  kshim run --audit -- python3 bench.py\n\n"
           "`kshim COMMAND --help` lists a command's options, and `kshim --version` the release.\n",
           out);
 }
