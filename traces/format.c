@@ -21,6 +21,8 @@ static const struct field process_fields[] = {
     FIELD(STRING, process.kshim_version), FIELD(32, process.driver_version),
     FIELD(BOOL, process.shadow), FIELD(BOOL, process.cold), FIELD(BOOL, process.hot),
     FIELD(BOOL, process.blame), FIELD(BOOL, process.audit),
+    FIELD(BOOL, process.stamped), FIELD(64, process.budget), FIELD(32, process.part),
+    FIELD(STRING, process.rank),
 };
 
 static const struct field device_fields[] = {
@@ -57,7 +59,7 @@ static const struct field launch_fields[] = {
 static const struct field time_fields[] = {
     FIELD(64, time.launch),
     FIELD_AFTER(time.start_ns, time.end_ns), FIELD_AFTER(time.end_ns, time.start_ns),
-    FIELD(32, time.kind), FIELD(STRING, time.name),
+    FIELD(32, time.kind), FIELD(STRING, time.name), FIELD(32, time.more),
 };
 
 static const struct field step_fields[] = {
@@ -65,6 +67,8 @@ static const struct field step_fields[] = {
     FIELD(64, step.tokens),
     FIELD(BOOL, step.warm), FIELD(BOOL, step.examined), FIELD(BOOL, step.last),
     FIELD(64, step.shape), FIELD(32, step.thread),
+    FIELD(32, step.detail), FIELD(64, step.launches), FIELD(64, step.wall_ns),
+    FIELD(64, step.rest_ns), FIELD(BOOL, step.broken),
 };
 
 static const struct field check_fields[] = {
@@ -129,7 +133,7 @@ static const struct field note_fields[] = {
 
 static const struct field totals_fields[] = {
     FIELD(64, totals.hooked_kernels), FIELD(64, totals.cupti_kernels),
-    FIELD(64, totals.cupti_dropped), FIELD(BOOL, totals.timed),
+    FIELD(64, totals.cupti_dropped), FIELD(BOOL, totals.timed), FIELD(BOOL, totals.cupti_taken),
 };
 
 static const struct field end_fields[] = {
@@ -258,6 +262,13 @@ static const struct field glimpse_fields[] = {
     FIELD(64, glimpse.act), FIELD(64, glimpse.address), FIELD(32, glimpse.bytes),
     FIELD(BOOL, glimpse.zeros), FIELD(BOOL, glimpse.uniform),
 };
+
+static const struct field cost_fields[] = {
+    FIELD(64, cost.elapsed_ns), FIELD(64, cost.paused_ns), FIELD(64, cost.hook_ns),
+    FIELD(64, cost.stamp_ns), FIELD(64, cost.first_ns), FIELD(64, cost.writer_ns),
+    FIELD(64, cost.stamps), FIELD(64, cost.counted_kernels), FIELD(64, cost.counted_copies),
+    FIELD(64, cost.counted_memsets), FIELD(64, cost.lost_steps), FIELD(64, cost.tick_ns),
+};
 /* clang-format on */
 
 _Static_assert(COUNT(launch_fields) <= TRACE_MAX_COLUMNS, "launches have the most columns");
@@ -302,6 +313,7 @@ static const struct layout layouts[] = {
     [TRACE_ACT] = LAYOUT(act, COLUMNS),
     [TRACE_OPERAND] = LAYOUT(operand, COLUMNS),
     [TRACE_GLIMPSE] = LAYOUT(glimpse, COLUMNS),
+    [TRACE_COST] = LAYOUT(cost, SUMMARIES),
 };
 
 const struct layout *layout_find(uint64_t tag)

@@ -4,6 +4,7 @@
 #define KSHIM_TRACES_RECORDS_H
 
 #include "traces/audit_records.h"
+#include "traces/cost_records.h"
 #include "traces/timing_records.h"
 
 #include <math.h>
@@ -56,9 +57,10 @@ enum trace_tag {
     TRACE_ACT = 37,
     TRACE_OPERAND = 38,
     TRACE_GLIMPSE = 39,
+    TRACE_COST = 40,
 };
 
-#define TRACE_TAG_LIMIT (TRACE_GLIMPSE + 1)
+#define TRACE_TAG_LIMIT (TRACE_COST + 1)
 
 struct trace_process {
     uint64_t pid;
@@ -66,6 +68,10 @@ struct trace_process {
     trace_id program, command, host, kshim_version;
     uint32_t driver_version;
     bool shadow, cold, hot, blame, audit; /* what was asked for */
+    bool stamped;  /* the default mode: times are from clock stamps, and of sampled steps only */
+    double budget; /* the share of the program's time that sampling may take */
+    uint32_t part; /* how many files the process filled before this one */
+    trace_id rank; /* as the program's launcher gave it, if it did */
 };
 
 struct trace_device {
@@ -154,6 +160,14 @@ struct trace_time {
     uint64_t start_ns, end_ns;
     uint32_t kind;
     trace_id name;
+    uint32_t more; /* so many of the next ids, of the same graph, were timed as one with `launch` */
+};
+
+enum trace_step_detail {
+    TRACE_SAMPLED = 0, /* its launches are recorded, with their stacks */
+    TRACE_LISTED = 1,  /* they are recorded, but its eager launches mostly have no stacks */
+    TRACE_COUNTED =
+        2, /* they are only counted, but for the first few of a step that was too long */
 };
 
 enum trace_step_kind {
@@ -174,6 +188,13 @@ struct trace_step {
     bool last;        /* ended by the process's exit, so it holds whatever followed the loop */
     uint64_t shape;   /* `tokens`, or else the blocks of its first kernel */
     uint32_t thread;  /* that began it */
+
+    /* All 0 in a trace from before they were added, which `wall_ns` tells. */
+    uint32_t detail;   /* enum trace_step_detail */
+    uint64_t launches; /* of every kind; in a counted step, those of `thread` alone */
+    uint64_t wall_ns;  /* by the host's clock, from its first launch to that of the next step */
+    uint64_t rest_ns;  /* the longest part of that between a wait's end and the next launch */
+    bool broken;       /* kshim lost track in it, as when paused: it may be several steps */
 };
 
 /* One output of a library call, or of a kernel, against its reference. Sums and maxima are over
@@ -369,6 +390,7 @@ struct trace_totals {
     uint64_t cupti_kernels;  /* the program's kernels as CUPTI reported them */
     uint64_t cupti_dropped;  /* records that CUPTI lost, or gave with no valid time */
     bool timed;              /* CUPTI was attached */
+    bool cupti_taken;        /* and another profiler has since taken it, or had it first */
 };
 
 /* The last record of a complete trace. The writer adds it. */
@@ -418,6 +440,7 @@ struct trace_record {
         struct trace_act act;
         struct trace_operand operand;
         struct trace_glimpse glimpse;
+        struct trace_cost cost;
     };
 };
 

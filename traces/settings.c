@@ -10,6 +10,9 @@
 
 #define COUNT(array) (sizeof(array) / sizeof *(array))
 
+/* A loop of no known kind is waiting for input if it rests longer than this, and than it runs. */
+#define LONGEST_REST_NS 1000000
+
 struct unit {
     const char *suffix;
     double factor;
@@ -36,14 +39,21 @@ static bool number_parse(uint64_t *number, const char *text)
 }
 
 /* Digits are read by hand because strtod follows the host program's locale. */
-static bool quantity_parse(uint64_t *quantity, const char *text, const struct unit *units)
+static const char *decimal_scan(double *value, const char *text)
 {
-    double value = 0, place = 1;
-    for (; isdigit((unsigned char)*text); text++)
-        value = value * 10 + (*text - '0');
+    double place = 1;
+    for (*value = 0; isdigit((unsigned char)*text); text++)
+        *value = *value * 10 + (*text - '0');
     if (*text == '.')
         for (text++; isdigit((unsigned char)*text); text++)
-            value += (*text - '0') * (place /= 10);
+            *value += (*text - '0') * (place /= 10);
+    return text;
+}
+
+static bool quantity_parse(uint64_t *quantity, const char *text, const struct unit *units)
+{
+    double value;
+    text = decimal_scan(&value, text);
     for (; units->suffix; units++) {
         double scaled = value * units->factor;
         if (strcasecmp(text, units->suffix) == 0 && scaled >= 1 && scaled < 1e18) {
@@ -191,22 +201,72 @@ static bool at_parse(struct settings *settings, const char *value)
     return step_selector_parse(&settings->at, value);
 }
 
+static bool time_parse(uint64_t *ns, const char *text)
+{
+    static const struct unit units[] = {{"ms", 1e6},   {"s", 1e9},     {"min", 6e10},
+                                        {"h", 3.6e12}, {"d", 8.64e13}, {NULL, 0}};
+    return quantity_parse(ns, text, units);
+}
+
+static bool size_parse(uint64_t *bytes, const char *text)
+{
+    static const struct unit units[] = {{"K", 0x1p10}, {"M", 0x1p20}, {"G", 0x1p30}, {NULL, 0}};
+    return quantity_parse(bytes, text, units);
+}
+
 static bool max_pause_parse(struct settings *settings, const char *value)
 {
-    static const struct unit units[] = {{"ms", 1e6}, {"s", 1e9}, {NULL, 0}};
-    return quantity_parse(&settings->max_pause_ns, value, units);
+    return time_parse(&settings->max_pause_ns, value);
 }
 
 static bool max_memory_parse(struct settings *settings, const char *value)
 {
-    static const struct unit units[] = {{"K", 0x1p10}, {"M", 0x1p20}, {"G", 0x1p30}, {NULL, 0}};
-    return quantity_parse(&settings->max_memory, value, units);
+    return size_parse(&settings->max_memory, value);
+}
+
+static bool budget_parse(struct settings *settings, const char *value)
+{
+    double percent;
+    bool valid = strcmp(decimal_scan(&percent, value), "%") == 0 && strpbrk(value, "0123456789") &&
+                 percent <= 100;
+    if (valid)
+        settings->budget = percent / 100;
+    return valid;
+}
+
+static bool continuous_parse(struct settings *settings, const char *value)
+{
+    return switch_parse(&settings->continuous, value);
+}
+
+static bool rotate_size_parse(struct settings *settings, const char *value)
+{
+    return size_parse(&settings->rotate_bytes, value);
+}
+
+static bool rotate_age_parse(struct settings *settings, const char *value)
+{
+    return time_parse(&settings->rotate_ns, value);
+}
+
+static bool keep_parse(struct settings *settings, const char *value)
+{
+    return size_parse(&settings->keep_bytes, value);
+}
+
+static bool metrics_parse(struct settings *settings, const char *value)
+{
+    return path_parse(settings->metrics, value);
 }
 
 const struct setting setting_table[] = {
     {"KSHIM_OUTPUT", "output", "PATH", "where to write the trace", "a path", output_parse},
-    {"KSHIM_FULL", "full", NULL, "time every launch (always on at present), and record clocks",
-     "1 or 0", full_parse},
+    {"KSHIM_FULL", "full", NULL, "time every launch with CUPTI, and record clocks", "1 or 0",
+     full_parse},
+    {"KSHIM_BUDGET", "budget", "SHARE", "the time that sampling may take (default 0.5%)",
+     "a percentage such as 0.5%", budget_parse},
+    {"KSHIM_CONTINUOUS", "continuous", NULL, "keep checking a sample of kernels, within the budget",
+     "1 or 0", continuous_parse},
     {"KSHIM_SHADOW", "shadow", NULL, "check kernels against fp64 references", "1 or 0",
      shadow_parse},
     {"KSHIM_CACHE", "cache", "cold,hot", "time launches again with a cold or a hot L2 cache",
@@ -231,6 +291,14 @@ const struct setting setting_table[] = {
     {"KSHIM_MAX_MEMORY", "max-memory", "SIZE",
      "the most memory for references and undo (default 16G)", "a size such as 512M or 16G",
      max_memory_parse},
+    {"KSHIM_ROTATE_SIZE", "rotate-size", "SIZE", "begin a new trace file at this size",
+     "a size such as 64M", rotate_size_parse},
+    {"KSHIM_ROTATE_AGE", "rotate-age", "TIME", "begin a new trace file at this age",
+     "a time such as 30s, 10min or 1h", rotate_age_parse},
+    {"KSHIM_KEEP", "keep", "SIZE", "delete a process's oldest files beyond this total",
+     "a size such as 1G", keep_parse},
+    {"KSHIM_METRICS", "metrics", "PATH", "keep a Prometheus text file up to date", "a path",
+     metrics_parse},
     {"KSHIM_MANIFEST", NULL, "PATH", "a file to which each process appends its trace's path",
      "a path", manifest_parse},
     {NULL, NULL, NULL, NULL, NULL, NULL},
@@ -242,6 +310,7 @@ void settings_init(struct settings *settings)
     settings->scopes = SCOPE_LAUNCH;
     settings->max_pause_ns = 10000000000ULL;
     settings->max_memory = 16ULL << 30;
+    settings->budget = 0.005;
 }
 
 uint64_t step_shape_class(const struct trace_step *step)
@@ -252,4 +321,15 @@ uint64_t step_shape_class(const struct trace_step *step)
     while (bound < step->shape && bound << 1)
         bound <<= 1;
     return bound;
+}
+
+uint64_t step_latency_ns(const struct trace_step *step, const struct trace_step *next)
+{
+    if (step->broken || step->rest_ns > step->wall_ns)
+        return 0;
+    uint64_t running_ns = step->wall_ns - step->rest_ns;
+    bool carries_on = step->kind == TRACE_OTHER
+                          ? step->rest_ns <= LONGEST_REST_NS || step->rest_ns <= running_ns
+                          : next && next->kind == TRACE_DECODE;
+    return carries_on ? step->wall_ns : running_ns;
 }

@@ -32,12 +32,15 @@ struct settings {
     char weights[PATH_MAX];
     char manifest[PATH_MAX];
     char config_file[PATH_MAX];
-    bool full, shadow, cold, hot, blame, audit;
+    char metrics[PATH_MAX];
+    bool full, continuous, shadow, cold, hot, blame, audit;
     uint32_t scopes;     /* enum timing_scope */
     uint32_t precisions; /* a bit for each enum precision */
     struct step_selector at;
     uint64_t max_pause_ns;
     uint64_t max_memory;
+    double budget;                                /* a share of the time, from 0 to 1 */
+    uint64_t rotate_bytes, rotate_ns, keep_bytes; /* 0 unless they were set */
 };
 
 struct setting {
@@ -60,5 +63,9 @@ const char *step_kind_name(uint32_t kind);
 /* Steps of one class are compared with each other. Each size of a decoding batch is a class. Other
  * shapes come in all sizes, so above 16 they are rounded up to a power of two. */
 uint64_t step_shape_class(const struct trace_step *step);
+
+/* Its time by the host's clock, less any wait for the next request; 0 if that is not known. `next`
+ * is the same thread's next step, or null. */
+uint64_t step_latency_ns(const struct trace_step *step, const struct trace_step *next);
 
 #endif

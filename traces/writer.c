@@ -38,8 +38,11 @@ static int writer_write_frame(struct trace_writer *writer)
 static int writer_write_chunk(struct trace_writer *writer, const struct chunk *chunk)
 {
     size_t offset = 0;
-    for (const struct trace_record *record; (record = chunk_next(chunk, &offset));)
+    for (const struct trace_record *record; (record = chunk_next(chunk, &offset));) {
         encoder_add(writer->encoder, record);
+        if (writer->options.see)
+            writer->options.see(record);
+    }
     return writer_write_frame(writer);
 }
 
@@ -82,12 +85,12 @@ static bool deadline_has_passed(const struct timespec *deadline)
                                           : now.tv_nsec >= deadline->tv_nsec;
 }
 
-static void writer_tick(struct trace_writer *writer)
+static void writer_call(struct trace_writer *writer, void (*callback)(void))
 {
-    if (!writer->options.tick)
+    if (!callback)
         return;
     pthread_mutex_unlock(&writer->lock);
-    writer->options.tick();
+    callback();
     pthread_mutex_lock(&writer->lock);
 }
 
@@ -97,9 +100,10 @@ static void writer_serve(struct trace_writer *writer)
     struct timespec deadline = deadline_make();
     while (!writer->stopping && !writer->error) {
         if (deadline_has_passed(&deadline)) {
-            writer_tick(writer);
+            writer_call(writer, writer->options.tick);
             deadline = deadline_make();
             writer_drain(writer, writer->queue.length);
+            writer_call(writer, writer->options.flushed);
         } else if (writer->queue.length > 1) {
             writer_drain(writer, 1);
         } else {

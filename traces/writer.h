@@ -11,6 +11,10 @@ struct trace_writer_options {
     /* Called on the writer's thread before each periodic flush, with no lock held. It may add
      * records. May be null. */
     void (*tick)(void);
+    /* Called on that thread with each record as it is written, and then after each periodic flush,
+     * with no lock held. Either may be null. */
+    void (*see)(const struct trace_record *record);
+    void (*flushed)(void);
     /* Called once, with errno's value, when a write fails. Nothing more is written. May be null. */
     void (*failed)(int error);
 };

@@ -28,6 +28,7 @@ enum session_state {
 
 THREAD_STATE bool session_inside;
 static PROCESS_STATE _Atomic enum session_state state;
+static PROCESS_STATE pthread_once_t settled;
 
 static void child_reset(void)
 {
@@ -75,12 +76,11 @@ static void session_finish(void)
 
 static bool session_start(bool has_cupti, bool has_libunwind)
 {
-    config_read(false); /* a script may have set the variables itself since it was loaded */
     if (!recorder_open(session_tick))
         return false;
     if (has_cupti)
         activity_start();
-    else
+    else if (config_is_full())
         recorder_note("libcupti.so.%d was not found: launches are counted but not timed",
                       CUDA_VERSION / 1000);
     if (!has_libunwind)
@@ -92,6 +92,12 @@ static bool session_start(bool has_cupti, bool has_libunwind)
     return true;
 }
 
+/* A script may have set the variables itself since it was loaded. */
+static void settings_settle(void)
+{
+    config_read(false);
+}
+
 bool session_running(void)
 {
     if (state != SESSION_WAITING)
@@ -99,7 +105,8 @@ bool session_running(void)
     CUcontext context;
     if (!driver_load() || cu.CtxGetCurrent(&context) != CUDA_SUCCESS)
         return false;
-    bool has_cupti = profiler_load(), has_libunwind = stacks_load();
+    pthread_once(&settled, settings_settle);
+    bool has_cupti = config_is_full() && profiler_load(), has_libunwind = stacks_load();
     gate_enter();
     bool starts = state == SESSION_WAITING;
     if (starts)

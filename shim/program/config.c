@@ -5,6 +5,12 @@
 #include <stdlib.h>
 
 struct settings config;
+static bool is_full;
+
+bool config_is_full(void)
+{
+    return is_full;
+}
 
 void config_read(bool blank_bad)
 {
@@ -17,4 +23,6 @@ void config_read(bool blank_bad)
         if (blank_bad)
             *value = '\0';
     }
+    is_full = config.full || config_examines() || config.blame || config.audit ||
+              (*config.config_file && !config.continuous);
 }

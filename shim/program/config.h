@@ -28,4 +28,7 @@ static inline bool config_has_rules(void)
     return config_examines() || config.blame || *config.config_file;
 }
 
+/* Whether the process began by asking for what needs every launch recorded, and CUPTI attached. */
+bool config_is_full(void);
+
 #endif

@@ -27,6 +27,7 @@ static void environment_set(const char *shim)
     clearenv();
     setenv("LD_LIBRARY_PATH", STANDIN_FOLDER, 1);
     setenv("LD_PRELOAD", preload, 1);
+    setenv("KSHIM_FULL", "1", 1); /* a test of the default mode sets it to 0 */
     /* The shim's state is meant to last as long as the process, and is dropped in a fork. */
     setenv("ASAN_OPTIONS", "detect_leaks=0", 1);
 }
