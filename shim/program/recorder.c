@@ -2,6 +2,7 @@
 
 #include "shim/program/config.h"
 #include "shim/program/table.h"
+#include "traces/paths.h"
 #include "traces/writer.h"
 
 #include <errno.h>
@@ -32,6 +33,8 @@ static PROCESS_STATE struct {
     char path[PATH_MAX];
     pthread_mutex_t strings_mutex;
     struct table strings, texts;
+    void (*_Atomic see)(const struct trace_record *record);
+    void (*_Atomic flushed)(void);
 } recorder;
 
 void recorder_add(const struct trace_record *record)
@@ -63,9 +66,8 @@ static trace_id string_intern(const char *text, bool *is_new)
     *is_new = string && !string->id;
     if (*is_new) {
         string->id = (trace_id)table_count(&recorder.strings);
+        text_keep(string->id, text);
         RECORD(TRACE_STRING, string, .id = string->id, .text = text);
-        if (config_has_rules() || config.audit)
-            text_keep(string->id, text);
     }
     pthread_mutex_unlock(&recorder.strings_mutex);
     return string ? string->id : 0;
@@ -116,9 +118,34 @@ size_t recorder_arguments(char *buffer, size_t size)
     return length < 0 ? 0 : (size_t)length;
 }
 
+static const char *rank_find(void)
+{
+    static const char *const variables[] = {"RANK",     "OMPI_COMM_WORLD_RANK", "PMIX_RANK",
+                                            "PMI_RANK", "MV2_COMM_WORLD_RANK",  "SLURM_PROCID"};
+    for (size_t i = 0; i < COUNT(variables); i++) {
+        const char *rank = getenv(variables[i]);
+        if (rank && *rank && !rank[strspn(rank, "0123456789")])
+            return rank;
+    }
+    return NULL;
+}
+
+bool recorder_expand(char path[PATH_MAX], const char *pattern)
+{
+    char host[HOST_NAME_MAX + 1] = "";
+    gethostname(host, sizeof host - 1);
+    return path_expand(path, pattern, &(struct path_values){host, rank_find(), getpid()});
+}
+
+void recorder_path(char path[PATH_MAX])
+{
+    if (!recorder.writer || !realpath(recorder.path, path))
+        *path = '\0';
+}
+
 static void process_record(void)
 {
-    char command[4096], host[256] = "";
+    char command[4096], host[HOST_NAME_MAX + 1] = "";
     size_t length = recorder_arguments(command, sizeof command);
     for (size_t i = 0; i + 1 < length; i++)
         if (!command[i])
@@ -134,7 +161,8 @@ static void process_record(void)
            .command = recorder_string(command), .host = recorder_string(host),
            .kshim_version = recorder_string(KSHIM_VERSION), .driver_version = (uint32_t)version,
            .shadow = config.shadow, .cold = config.cold, .hot = config.hot, .blame = config.blame,
-           .audit = config.audit);
+           .audit = config.audit, .stamped = !config_is_full(), .budget = config.budget,
+           .rank = recorder_string(rank_find()));
 }
 
 /* A trace is never overwritten. A name that is taken gains the pid, and then a counter, which
@@ -179,9 +207,30 @@ static void writer_failed(int error)
     say("cannot write %s: %m; the trace ends here", recorder.path);
 }
 
+void recorder_watch(void (*see)(const struct trace_record *record), void (*flushed)(void))
+{
+    recorder.see = see;
+    recorder.flushed = flushed;
+}
+
+static void writer_saw(const struct trace_record *record)
+{
+    void (*see)(const struct trace_record *) = recorder.see;
+    if (see)
+        see(record);
+}
+
+static void writer_flushed(void)
+{
+    void (*flushed)(void) = recorder.flushed;
+    if (flushed)
+        flushed();
+}
+
 bool recorder_open(void (*tick)(void))
 {
-    struct trace_writer_options options = {.tick = tick, .failed = writer_failed};
+    struct trace_writer_options options = {
+        .tick = tick, .see = writer_saw, .flushed = writer_flushed, .failed = writer_failed};
     unsigned attempt = 0;
     do {
         errno = ENAMETOOLONG;

@@ -5,9 +5,21 @@
 #include "shim/driver/device.h"
 #include "traces/records.h"
 
+#include <limits.h>
+
 /* Creates the trace, or says in one line why not. `tick` runs before each periodic flush. */
 bool recorder_open(void (*tick)(void));
 void recorder_close(void);
+
+/* Before or after recorder_open. On the writer's thread, `see` gets each record as it is written,
+ * with totals that run from the process's start, and `flushed` follows each periodic flush. */
+void recorder_watch(void (*see)(const struct trace_record *record), void (*flushed)(void));
+
+/* The absolute path of the file that is being written, or "" if none is. */
+void recorder_path(char path[PATH_MAX]);
+
+/* Puts the host for %h, the pid for %p, the rank for %r and % for %%. False if it is too long. */
+bool recorder_expand(char path[PATH_MAX], const char *pattern);
 
 void recorder_add(const struct trace_record *record);
 
@@ -17,7 +29,7 @@ void recorder_add(const struct trace_record *record);
 /* Interns text. Null gives 0. */
 trace_id recorder_string(const char *text);
 
-/* The text again, if there are rules, whose patterns need it. Otherwise null. */
+/* The text again, which lasts as long as the process. Null for 0, or if memory was short. */
 const char *recorder_text(trace_id id);
 
 /* Tells the user now and the report's reader later, once for each distinct text. */

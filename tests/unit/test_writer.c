@@ -43,7 +43,8 @@ static void writer_begin(void (*tick)(void))
     failures = failure = 0;
     sem_init(&in_tick, 0, 0);
     sem_init(&leave_tick, 0, 0);
-    writer = trace_writer_open("t.kst", &(struct trace_writer_options){tick, on_failure});
+    writer = trace_writer_open("t.kst",
+                               &(struct trace_writer_options){.tick = tick, .failed = on_failure});
     assert_non_null(writer);
     if (tick)
         sem_wait(&in_tick);
