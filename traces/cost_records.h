@@ -20,4 +20,12 @@ struct trace_cost {
     uint64_t tick_ns;    /* no total: the GPU clock's step as stamps show it, or 0 */
 };
 
+/* What the writer had no room for, as running totals of one file; the last one stands. The writer
+ * adds it to the next frame after a drop, so a trace that was cut has it too. */
+struct trace_drops {
+    uint64_t records; /* of every kind, as in trace_end */
+    uint64_t launches, times, steps;
+    uint64_t kernels; /* among the launches */
+};
+
 #endif

@@ -137,7 +137,7 @@ static const struct field totals_fields[] = {
 };
 
 static const struct field end_fields[] = {
-    FIELD(64, end.dropped),
+    FIELD(64, end.dropped), FIELD(BOOL, end.continued),
 };
 
 static const struct field range_fields[] = {
@@ -269,6 +269,11 @@ static const struct field cost_fields[] = {
     FIELD(64, cost.stamps), FIELD(64, cost.counted_kernels), FIELD(64, cost.counted_copies),
     FIELD(64, cost.counted_memsets), FIELD(64, cost.lost_steps), FIELD(64, cost.tick_ns),
 };
+
+static const struct field drops_fields[] = {
+    FIELD(64, drops.records), FIELD(64, drops.launches), FIELD(64, drops.times),
+    FIELD(64, drops.steps), FIELD(64, drops.kernels),
+};
 /* clang-format on */
 
 _Static_assert(COUNT(launch_fields) <= TRACE_MAX_COLUMNS, "launches have the most columns");
@@ -314,6 +319,7 @@ static const struct layout layouts[] = {
     [TRACE_OPERAND] = LAYOUT(operand, COLUMNS),
     [TRACE_GLIMPSE] = LAYOUT(glimpse, COLUMNS),
     [TRACE_COST] = LAYOUT(cost, SUMMARIES),
+    [TRACE_DROPS] = LAYOUT(drops, SUMMARIES),
 };
 
 const struct layout *layout_find(uint64_t tag)

@@ -58,9 +58,10 @@ enum trace_tag {
     TRACE_OPERAND = 38,
     TRACE_GLIMPSE = 39,
     TRACE_COST = 40,
+    TRACE_DROPS = 41,
 };
 
-#define TRACE_TAG_LIMIT (TRACE_COST + 1)
+#define TRACE_TAG_LIMIT (TRACE_DROPS + 1)
 
 struct trace_process {
     uint64_t pid;
@@ -395,7 +396,8 @@ struct trace_totals {
 
 /* The last record of a complete trace. The writer adds it. */
 struct trace_end {
-    uint64_t dropped; /* records that the writer had no room for */
+    uint64_t dropped; /* records that the writer had no room for, as in the last trace_drops */
+    bool continued;   /* the process went on in its next file */
 };
 
 struct trace_record {
@@ -441,6 +443,7 @@ struct trace_record {
         struct trace_operand operand;
         struct trace_glimpse glimpse;
         struct trace_cost cost;
+        struct trace_drops drops;
     };
 };
 
