@@ -46,10 +46,8 @@ static THREAD_STATE struct {
 
 void footprints_start(void)
 {
-    if (config.audit && !config_has_rules() && !config_file_open(&setup, NULL)) {
-        config_file_close(&setup);
-        setup = (struct config_file){0};
-    }
+    if (config.audit)
+        setup_need_rules();
 }
 
 void footprints_expect_product(const struct product *product)

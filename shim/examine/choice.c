@@ -1,5 +1,6 @@
 #include "shim/examine/choice.h"
 
+#include "shim/examine/demand.h"
 #include "shim/program/config.h"
 
 #define MAX_GROUPS 32 /* a script with no main loop would otherwise be examined throughout */
@@ -28,6 +29,8 @@ static bool step_matches(bool is_wanted, unsigned groups, bool takes_startup)
 
 bool choice_takes_step(bool is_wanted, unsigned groups, bool takes_startup)
 {
+    if (demand_role() != DEMAND_NONE)
+        return demand_role() == DEMAND_WHOLE;
     bool takes = step_matches(is_wanted, groups, takes_startup);
     has_taken |= takes;
     return takes;

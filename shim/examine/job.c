@@ -21,9 +21,14 @@ static PROCESS_STATE struct {
     bool is_shadowed;              /* that node has a reference */
 } job;
 
+static bool job_reruns(void)
+{
+    return setup.rerun && (config.shadow || config.blame || *config.config_file);
+}
+
 bool job_replays(const struct launch *launch)
 {
-    return config_times_cache() || setup.rerun || twin_replay_is_for(launch);
+    return config_times_cache() || job_reruns() || twin_replay_is_for(launch);
 }
 
 static bool job_times(void)
@@ -33,7 +38,7 @@ static bool job_times(void)
 
 static unsigned job_runs(void)
 {
-    return 1 + (config_times_cache() ? SPANS_KERNEL_RUNS : 0) + (setup.rerun ? RERUN_RUNS : 0) +
+    return 1 + (config_times_cache() ? SPANS_KERNEL_RUNS : 0) + (job_reruns() ? RERUN_RUNS : 0) +
            (setup.reference_count ? TWIN_RUNS : 0);
 }
 
@@ -70,7 +75,7 @@ static const char *job_prepare(struct device *device)
 {
     job.previous = NULL;
     const char *reason = timing_prepare(device);
-    if (!reason && setup.rerun)
+    if (!reason && job_reruns())
         reason = rerun_prepare(device);
     if (!reason && config.shadow)
         shadow_reserve(device);
@@ -83,7 +88,7 @@ static CUresult launch_measure(const struct stretch *kernel)
     const struct undo *undo = kernel->undo;
     const struct launch *launch = kernel->launches;
     CUresult result = setup.reference_count ? twin_replay_measure(undo, launch) : CUDA_SUCCESS;
-    if (!result && setup.rerun)
+    if (!result && job_reruns())
         result = rerun_measure(undo, launch, job.previous);
     job.previous = launch;
     return result ? result : spans_time_kernel(kernel);
@@ -93,7 +98,7 @@ static void launch_skip(const struct launch *launch, const char *reason)
 {
     job.previous = NULL;
     twin_replay_skip(launch, reason);
-    if (setup.rerun)
+    if (job_reruns())
         skip_launch(TRACE_RERUNS, launch, reason);
     spans_skip_kernel(launch, reason);
 }

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 PROCESS_STATE struct config_file setup;
+static PROCESS_STATE bool is_read;
 
 /* The program may change its folder, and operands are saved long after this. */
 static const char *path_anchor(const char *path)
@@ -17,20 +18,27 @@ static const char *path_anchor(const char *path)
     return fits ? anchored : path;
 }
 
-static void setup_fall_back(void)
+static void setup_clear(void)
 {
-    recorder_note("%s; the file is ignored", setup.document.error);
     config_file_close(&setup);
-    if (!config_file_open(&setup, NULL)) {
-        config_file_close(&setup);
-        setup = (struct config_file){0};
-    }
+    setup = (struct config_file){0};
+}
+
+void setup_need_rules(void)
+{
+    if (!is_read && !config_file_open(&setup, NULL))
+        setup_clear();
+    is_read = true;
 }
 
 void setup_read(void)
 {
     const char *path = *config.config_file ? path_anchor(config.config_file) : NULL;
-    if (config_has_rules() && !config_file_open(&setup, path))
-        setup_fall_back();
-    setup.rerun &= config.shadow || config.blame || path;
+    is_read = path && config_file_open(&setup, path);
+    if (path && !is_read) {
+        recorder_note("%s; the file is ignored", setup.document.error);
+        setup_clear();
+    }
+    if (config_has_rules())
+        setup_need_rules();
 }

@@ -4,10 +4,13 @@
 
 #include "config/file.h"
 
-/* Never changes once the trace is open. It is empty unless config_has_rules. */
+/* Empty unless config_has_rules, or until setup_need_rules; and then it never changes. */
 extern struct config_file setup;
 
 /* A mistake in the file is reported, and leaves the built-in rules. */
 void setup_read(void);
+
+/* Reads the built-in rules, if none have been read. */
+void setup_need_rules(void);
 
 #endif

@@ -13,6 +13,7 @@
 #include "shim/program/steps.h"
 #include "shim/timing/activity.h"
 #include "shim/timing/clocks.h"
+#include "shim/timing/rivals.h"
 #include "shim/whatif/change.h"
 #include "shim/whatif/tally.h"
 
@@ -106,6 +107,7 @@ bool session_running(void)
     if (!driver_load() || cu.CtxGetCurrent(&context) != CUDA_SUCCESS)
         return false;
     pthread_once(&settled, settings_settle);
+    rivals_look();
     bool has_cupti = config_is_full() && profiler_load(), has_libunwind = stacks_load();
     gate_enter();
     bool starts = state == SESSION_WAITING;

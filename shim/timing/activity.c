@@ -53,7 +53,8 @@ struct watch {
 };
 
 static PROCESS_STATE struct {
-    atomic_bool running;
+    atomic_bool running, was_attached, is_taken;
+    CUpti_SubscriberHandle subscriber;
     struct ticket *tickets; /* by correlation id */
     struct expected_node *expected;
     struct watch *watches;
@@ -65,6 +66,10 @@ static PROCESS_STATE struct {
 } activity;
 
 static THREAD_STATE struct ticket next_ticket;
+
+static const CUpti_ActivityKind kinds[] = {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
+                                           CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_KIND_MEMCPY2,
+                                           CUPTI_ACTIVITY_KIND_MEMSET};
 
 bool activity_running(void)
 {
@@ -268,20 +273,16 @@ static CUptiResult callbacks_enable(CUpti_SubscriberHandle subscriber)
  * alone. */
 static CUptiResult activity_attach(void)
 {
-    static const CUpti_ActivityKind kinds[] = {
-        CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY,
-        CUPTI_ACTIVITY_KIND_MEMCPY2, CUPTI_ACTIVITY_KIND_MEMSET};
-    CUpti_SubscriberHandle subscriber;
-    CUptiResult result = cupti.Subscribe(&subscriber, callback, NULL);
+    CUptiResult result = cupti.Subscribe(&activity.subscriber, callback, NULL);
     if (result)
         return result;
-    result = callbacks_enable(subscriber);
+    result = callbacks_enable(activity.subscriber);
     if (!result)
         result = cupti.ActivityRegisterCallbacks(buffer_give, buffer_take);
     for (size_t i = 0; !result && i < COUNT(kinds); i++)
         result = cupti.ActivityEnable(kinds[i]);
     if (result)
-        cupti.Unsubscribe(subscriber);
+        cupti.Unsubscribe(activity.subscriber);
     return result;
 }
 
@@ -296,7 +297,22 @@ void activity_start(void)
     if (result)
         recorder_note("cannot attach CUPTI (%s): launches are counted but not timed",
                       profiler_error(result));
-    activity.running = !result;
+    activity.running = activity.was_attached = !result;
+}
+
+/* Our buffers must come back first: the other's callback would get them, and not know them. */
+void activity_give_way(void)
+{
+    pthread_mutex_lock(&activity.flushing);
+    if (atomic_exchange(&activity.running, false)) {
+        for (size_t i = 0; i < COUNT(kinds); i++)
+            cupti.ActivityDisable(kinds[i]);
+        cupti.ActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+        cupti.Unsubscribe(activity.subscriber);
+        activity.is_taken = true;
+        recorder_note("another profiler took CUPTI: later launches are counted but not timed");
+    }
+    pthread_mutex_unlock(&activity.flushing);
 }
 
 /* With CUPTI 13.0, a graph launch that follows the delivery of a buffer can fault and kill the
@@ -334,7 +350,8 @@ void activity_flush(bool forced)
     struct trace_totals totals = {.hooked_kernels = activity.hooked,
                                   .cupti_kernels = activity.reported,
                                   .cupti_dropped = activity.dropped,
-                                  .timed = activity.running};
+                                  .timed = activity.was_attached,
+                                  .cupti_taken = activity.is_taken};
     /* An idle program's trace does not grow. */
     uint64_t sum = totals.hooked_kernels + totals.cupti_kernels + totals.cupti_dropped + 1;
     if (atomic_exchange(&activity.totals_written, sum) != sum)

@@ -18,6 +18,9 @@ enum ticket_kind {
 void activity_start(void);
 bool activity_running(void);
 
+/* Takes in the last records and leaves CUPTI, for good, to another profiler. */
+void activity_give_way(void);
+
 /* What the calling thread's next driver calls are for. A graph's `nodes` have the launch ids from
  * `launch` on. */
 void activity_ticket(enum ticket_kind kind, uint64_t launch, uint32_t nodes);

@@ -9,7 +9,7 @@ static bool starts_with(const char *text, const char *prefix)
 static bool is_hook(const char *name)
 {
     return strcmp(name, "dlsym") == 0 || strcmp(name, "InitializeInjectionNvtx2") == 0 ||
-           starts_with(name, "cublas") ||
+           starts_with(name, "cublas") || starts_with(name, "cupti") ||
            (starts_with(name, "cu") && name[2] >= 'A' && name[2] <= 'Z');
 }
 
