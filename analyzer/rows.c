@@ -3,25 +3,11 @@
 #include <math.h>
 #include <stdlib.h>
 
-double check_error(const struct trace_check *check)
-{
-    if (check->nonfinite_wrong)
-        return check->infs && !check->nans ? INFINITY : NAN;
-    if (check->error_squares == 0 && check->reference_squares == 0)
-        return 0;
-    return sqrt(check->error_squares / check->reference_squares);
-}
-
 double check_tolerance(const struct trace_check *check)
 {
     return check->tolerance_squares == 0
                ? 0
                : sqrt(check->tolerance_squares / check->reference_squares);
-}
-
-bool check_is_measured(const struct trace_check *check)
-{
-    return !check->op || check->compared || check_fails(check);
 }
 
 bool check_is_bitwise(const struct trace_check *check)

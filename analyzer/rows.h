@@ -54,12 +54,8 @@ struct step_figures {
     uint64_t launches, time_ns, replay_ns[CACHE_STATES];
 };
 
-/* The relative L2 error. NaN or infinity if the output has a wrong NaN or Inf. */
-double check_error(const struct trace_check *check);
 /* The relative L2 error that the declared types explain. */
 double check_tolerance(const struct trace_check *check);
-/* It compared something. One that did not neither passes nor fails. */
-bool check_is_measured(const struct trace_check *check);
 bool check_is_bitwise(const struct trace_check *check);
 void errors_add(struct errors *errors, const struct trace_check *check);
 void errors_merge(struct errors *errors, const struct errors *more);

@@ -1,6 +1,7 @@
 #include "analyzer/text.h"
 
 #include "analyzer/memory.h"
+#include "traces/characters.h"
 #include "traces/layers.h"
 
 #include <ctype.h>
@@ -20,13 +21,6 @@ struct range {
     uint32_t first, last;
 };
 
-/* One character, or one byte that is not part of any. */
-struct character {
-    uint32_t code;
-    size_t size;
-    bool valid;
-};
-
 static const struct range unsafe_ranges[] = {
     {0x00, 0x1f},     {0x7f, 0x9f},     {0x61c, 0x61c},   {0x200b, 0x200f},
     {0x2028, 0x202e}, {0x2060, 0x206f}, {0xfeff, 0xfeff}, {0xfffe, 0xffff},
@@ -44,26 +38,6 @@ static bool ranges_hold(const struct range *ranges, size_t count, uint32_t code)
         if (code >= ranges[i].first && code <= ranges[i].last)
             return true;
     return false;
-}
-
-static struct character character_read(const char *text)
-{
-    static const uint32_t smallest[] = {0, 0, 0x80, 0x800, 0x10000};
-    const uint8_t *bytes = (const uint8_t *)text;
-    struct character stray = {bytes[0], 1, bytes[0] < 0x80};
-    if (bytes[0] < 0xc0 || bytes[0] > 0xf4)
-        return stray;
-    size_t size = 2U + (bytes[0] >= 0xe0) + (bytes[0] >= 0xf0);
-    uint32_t code = bytes[0] & (0x7fU >> size);
-    for (size_t i = 1; i < size; i++) {
-        if ((bytes[i] & 0xc0) != 0x80)
-            return stray;
-        code = code << 6 | (bytes[i] & 0x3f);
-    }
-    bool surrogate = code >= 0xd800 && code <= 0xdfff;
-    if (code < smallest[size] || code > 0x10ffff || surrogate)
-        return stray;
-    return (struct character){code, size, true};
 }
 
 static char *text_rewrite(const char *text, const struct range *unsafe, size_t unsafe_count)

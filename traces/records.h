@@ -242,6 +242,22 @@ static inline bool check_fails(const struct trace_check *check)
                            !isfinite(check->error_squares / check->reference_squares);
 }
 
+/* It compared something. One that did not neither passes nor fails. */
+static inline bool check_is_measured(const struct trace_check *check)
+{
+    return !check->op || check->compared || check_fails(check);
+}
+
+/* The relative L2 error. NaN or infinity if the output has a wrong NaN or Inf. */
+static inline double check_error(const struct trace_check *check)
+{
+    if (check->nonfinite_wrong)
+        return check->infs && !check->nans ? INFINITY : NAN;
+    if (check->error_squares == 0 && check->reference_squares == 0)
+        return 0;
+    return __builtin_sqrt(check->error_squares / check->reference_squares);
+}
+
 /* What a kernel did when it was run again, which needs no reference. */
 struct trace_rerun {
     uint64_t launch;

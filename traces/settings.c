@@ -201,7 +201,7 @@ static bool at_parse(struct settings *settings, const char *value)
     return step_selector_parse(&settings->at, value);
 }
 
-static bool time_parse(uint64_t *ns, const char *text)
+bool settings_parse_time(uint64_t *ns, const char *text)
 {
     static const struct unit units[] = {{"ms", 1e6},   {"s", 1e9},     {"min", 6e10},
                                         {"h", 3.6e12}, {"d", 8.64e13}, {NULL, 0}};
@@ -216,7 +216,7 @@ static bool size_parse(uint64_t *bytes, const char *text)
 
 static bool max_pause_parse(struct settings *settings, const char *value)
 {
-    return time_parse(&settings->max_pause_ns, value);
+    return settings_parse_time(&settings->max_pause_ns, value);
 }
 
 static bool max_memory_parse(struct settings *settings, const char *value)
@@ -246,7 +246,7 @@ static bool rotate_size_parse(struct settings *settings, const char *value)
 
 static bool rotate_age_parse(struct settings *settings, const char *value)
 {
-    return time_parse(&settings->rotate_ns, value);
+    return settings_parse_time(&settings->rotate_ns, value);
 }
 
 static bool keep_parse(struct settings *settings, const char *value)

@@ -57,6 +57,7 @@ struct setting {
 extern const struct setting setting_table[];
 
 void settings_init(struct settings *settings);
+bool settings_parse_time(uint64_t *ns, const char *text); /* "30s" */
 bool step_selector_parse(struct step_selector *selector, const char *text);
 const char *step_kind_name(uint32_t kind);
 

@@ -36,7 +36,7 @@ double time_now(void)
 
 bool crew_open(struct crew *crew)
 {
-    *crew = (struct crew){.strangers = descendants_find(&(number_list){0})};
+    *crew = (struct crew){.strangers = descendants_of((uint64_t)getpid(), &(number_list){0})};
     for (enum role role = 0; role < ROLES; role++)
         crew->members[role] = (struct member){.pipes = {-1, -1}};
     prctl(PR_SET_CHILD_SUBREAPER, 1);
@@ -161,7 +161,7 @@ static void children_reap(struct crew *crew)
 /* Returns how many there are. The signal 0 only counts them. */
 static size_t descendants_signal(const struct crew *crew, int number)
 {
-    number_list pids = descendants_find(&crew->strangers);
+    number_list pids = descendants_of((uint64_t)getpid(), &crew->strangers);
     VECTOR_EACH (pid, pids)
         kill((pid_t)*pid, number);
     free(pids.items);

@@ -5,7 +5,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 struct kinship {
     uint64_t child, parent;
@@ -48,12 +47,12 @@ static bool numbers_hold(const number_list *numbers, uint64_t wanted)
     return false;
 }
 
-number_list descendants_find(const number_list *strangers)
+number_list descendants_of(uint64_t ancestor, const number_list *strangers)
 {
     kinship_list all = kinships_read();
     number_list found = {0};
     for (size_t i = 0; i <= found.count; i++) {
-        uint64_t parent = i ? found.items[i - 1] : (uint64_t)getpid();
+        uint64_t parent = i ? found.items[i - 1] : ancestor;
         VECTOR_EACH (kinship, all)
             if (kinship->parent == parent && !numbers_hold(strangers, kinship->child))
                 *VECTOR_PUSH(found) = kinship->child;
