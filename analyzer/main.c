@@ -7,7 +7,7 @@
 
 static const struct command *const commands[] = {&run_command,   &report_command, &check_command,
                                                  &blame_command, &eval_command,   &ab_command,
-                                                 &diff_command,  &audit_command};
+                                                 &diff_command,  &audit_command,  &ctl_command};
 
 static void help_print(FILE *out)
 {
@@ -24,7 +24,8 @@ static void help_print(FILE *out)
           "  kshim blame run.kst --layer '*.3.mlp.down_proj'\n"
           "  kshim check kshim.*.kst --config kshim.yaml\n"
           "  kshim diff old.kst new.kst\n"
-          "  kshim run --audit -- python3 bench.py\n\n"
+          "  kshim run --audit -- python3 bench.py\n"
+          "  kshim ctl 4242 shadow --wait\n\n"
           "`kshim COMMAND --help` lists a command's options, and `kshim --version` the release.\n",
           out);
 }

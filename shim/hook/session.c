@@ -1,6 +1,7 @@
 #include "shim/hook/session.h"
 
 #include "shim/audit/footprints.h"
+#include "shim/control/control.h"
 #include "shim/driver/loader.h"
 #include "shim/driver/profiler.h"
 #include "shim/examine/examine.h"
@@ -51,6 +52,7 @@ static void session_tick(void)
     session_inside = true;
     if (state != SESSION_RUNNING)
         return;
+    control_tick();
     activity_flush(false);
     clocks_tick();
 }
@@ -72,11 +74,13 @@ static void session_finish(void)
     clocks_tick();
     activity_flush(true);
     recorder_close();
+    control_finish();
     session_inside = false;
 }
 
 static bool session_start(bool has_cupti, bool has_libunwind)
 {
+    control_start();
     if (!recorder_open(session_tick))
         return false;
     if (has_cupti)
