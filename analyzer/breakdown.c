@@ -1,6 +1,7 @@
 #include "analyzer/breakdown.h"
 
 #include "analyzer/demangle.h"
+#include "analyzer/sampling/joints.h"
 #include "analyzer/symbols.h"
 
 #include <stdlib.h>
@@ -95,10 +96,12 @@ static uint32_t merge_add_site_row(struct merge *merge, const struct site *site)
     const struct trace_reader *reader = merge->recording->reader;
     if (site == &merge->recording->sites.items[UNHOOKED_SITE])
         return breakdown_add_row(breakdown, NAMED_BY_NONE, "(not intercepted)");
-    if (breakdown->kind == BY_STACK)
+    if (breakdown->kind == BY_STACK && (site->stack || site->kind != SITE_JOINT))
         return merge_add_stack_row(merge, site->stack);
     if (breakdown->kind == BY_LAYER && site->layer)
         return breakdown_add_row(breakdown, site->named_by, site->layer);
+    if (site->kind == SITE_JOINT)
+        return breakdown_add_row(breakdown, NAMED_BY_NONE, JOINT_NAME);
     if (site->kind != TRACE_KERNEL)
         return breakdown_add_row(breakdown, NAMED_BY_NONE, transfer_names[site->kind]);
     if (!site->name)
@@ -138,6 +141,17 @@ static void merge_launches(struct merge *merge)
     }
 }
 
+/* Launches that were timed as one do have a time in the row that it went to. */
+static void merge_joint(struct merge *merge, const struct interval *interval, struct cell *cell)
+{
+    const struct recording *recording = merge->recording;
+    const uint32_t *rows = merge->breakdown->site_rows;
+    for (uint32_t i = interval->launch, end = joint_end(recording, interval); i < end; i++)
+        if (rows[recording->launches.items[i].site] == rows[interval->site] &&
+            cell->untimed_launches)
+            cell->untimed_launches--;
+}
+
 static void merge_times(struct merge *merge)
 {
     merge_site_row(merge, UNHOOKED_SITE)->total_launches += merge->recording->unhooked.count;
@@ -145,11 +159,12 @@ static void merge_times(struct merge *merge)
         const struct step *step = &merge->recording->steps.items[interval->step];
         if (!step->timed)
             continue;
-        struct cell *cell = merge_count_in(
-            merge, merge_site_row(merge, interval_site(merge->recording, interval)), step);
+        struct cell *cell = merge_count_in(merge, merge_site_row(merge, interval->site), step);
         cell->idle_ns += interval->idle_ns;
         cell->time_ns += interval->share_ns;
         cell->launches += interval->launch == NO_LAUNCH;
+        if (interval->more)
+            merge_joint(merge, interval, cell);
     }
 }
 

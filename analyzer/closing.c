@@ -64,7 +64,12 @@ static void gaps_print(const struct summary *summary)
     if (!summary->kernels)
         puts("No kernel launch was recorded.");
     else if (!summary->timed_steps)
-        puts("There are no GPU times here, so launches are only counted.");
+        puts(summary->sampling.stamped
+                 ? "None of these steps has clock stamps, so there are no times by layer."
+                 : "There are no GPU times here, so launches are only counted.");
+    if (summary->sampling.cupti_taken)
+        text_print_line(0, "Another profiler took CUPTI, which serves only one at a time. Launches "
+                           "have no GPU time from then on. Without --full, kshim needs no CUPTI.");
     if (summary->untimed_kernels)
         printf("Kernels in the timed steps that have no GPU time: %s.\n",
                figure_count(summary->untimed_kernels).text);

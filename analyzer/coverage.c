@@ -128,10 +128,9 @@ static void census_add_times(struct census *census)
         const struct step *step = &recording->steps.items[interval->step];
         if (!step->timed)
             continue;
-        struct tally *tally =
-            census_tally(census, IN_GROUP, step, interval_site(recording, interval));
+        struct tally *tally = census_tally(census, IN_GROUP, step, interval->site);
         tally->time_ns += interval->share_ns;
-        tally->launches += interval->launch == NO_LAUNCH;
+        tally->launches += interval->launch == NO_LAUNCH || (interval->more && !tally->launches);
     }
     VECTOR_EACH (replay, recording->replays) {
         const struct step *step = &recording->steps.items[replay->launch->step];
@@ -166,9 +165,9 @@ static struct portion portion_make(struct census *census, struct tally tally)
 {
     struct evidence *evidence = census->evidence;
     const struct site *site = &census->recording->sites.items[tally.site];
-    struct kernel *kernel = tally.site == UNHOOKED_SITE
-                                ? kernels_add(&evidence->kernels, "(not intercepted)")
-                                : evidence_kernel(evidence, census->recording, site);
+    struct kernel *kernel = evidence_kernel(evidence, census->recording, site);
+    if (tally.site == UNHOOKED_SITE || site->kind == SITE_JOINT)
+        kernel = kernels_add(&evidence->kernels, tally.site ? JOINT_NAME : "(not intercepted)");
     struct portion portion = {.subject.step_kind = tally.step->record.kind,
                               .subject.layer = index_intern(&evidence->strings, site->layer),
                               .group = tally.step->group,

@@ -15,8 +15,7 @@ cost_list costs_of_steps(const struct breakdown *breakdown, const struct recordi
     VECTOR_EACH (interval, recording->intervals) {
         if (!flags[interval->step] || !costs.count)
             continue;
-        struct row_cost *cost =
-            &costs.items[breakdown->site_rows[interval_site(recording, interval)]];
+        struct row_cost *cost = &costs.items[breakdown->site_rows[interval->site]];
         cost->time_ns += (int64_t)interval->share_ns;
         cost->idle_ns += (int64_t)interval->idle_ns;
     }

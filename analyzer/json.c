@@ -65,6 +65,17 @@ static void put_group(json_t *object, const struct summary *summary, uint32_t nu
     put_number_or_null(object, "shape", group->most_shape);
 }
 
+static void put_clocks(json_t *object, const struct group *group)
+{
+    const char *times = !group->stamped ? "kernel" : group_is_eager(group) ? "wall" : "stamps";
+    put_text(object, "times", group->timed ? times : NULL);
+    put_share(object, "eager_share", group->eager_ns, group->stamped ? group->busy_ns : 0);
+    put_count(object, "sampled", group->stamped ? group->sampled : UNMEASURED);
+    put_text(object, "latency_clock", group->stamped ? "host" : "gpu");
+    put_count(object, "latency_steps", group->lengths.count);
+    put(object, "latency_slowed", json_boolean(group_is_slowed(group)));
+}
+
 static void groups_fill(json_t *array, const struct summary *summary)
 {
     VECTOR_EACH (group, summary->groups) {
@@ -75,10 +86,11 @@ static void groups_fill(json_t *array, const struct summary *summary)
         put_count(object, "count", group->steps);
         put_count(object, "timed", group->timed);
         put_count(object, "examined", group->examined);
-        put_count(object, "median_ns", median_or_unmeasured(&group->spans_ns));
-        put_count(object, "p99_ns", percentile_or_unmeasured(&group->spans_ns, 99));
-        put_count(object, "max_ns", percentile_or_unmeasured(&group->spans_ns, 100));
+        put_count(object, "median_ns", durations_median(&group->lengths));
+        put_count(object, "p99_ns", durations_percentile(&group->lengths, 99));
+        put_count(object, "max_ns", durations_percentile(&group->lengths, 100));
         put_count(object, "wall_ns", group->timed ? group->busy_ns + group->idle_ns : UNMEASURED);
+        put_clocks(object, group);
     }
 }
 
@@ -99,6 +111,9 @@ static void steps_fill(json_t *array, const struct summary *summary)
         put_count(object, "launches", step->kernels);
         put_count(object, "wall_ns", step->wall_ns);
         put_count(object, "idle_ns", step->idle_ns);
+        put_text(object, "detail", step_detail_name(step->record.detail));
+        put_number_or_null(object, "all_launches", step->record.launches);
+        put_number_or_null(object, "latency_ns", step->host_ns);
     }
 }
 
@@ -219,7 +234,8 @@ static void totals_fill(json_t *root, const struct summary *summary)
     put_count(root, "hooked_kernels", summary->hooked_kernels);
     put_count(root, "cupti_kernels", summary->cupti_kernels);
     put_count(root, "unhooked", summary->unhooked_kernels);
-    put_count(root, "steps", summary->timed_steps);
+    put_count(root, "steps", summary_steps(summary));
+    put_count(root, "timed_steps", summary->timed_steps);
     put_count(root, "wall_ns", timed ? summary->busy_ns + summary->idle_ns : UNMEASURED);
     put_count(root, "idle_ns", timed ? summary->idle_ns : UNMEASURED);
     json_t *coverage = put_object(root, "coverage");
@@ -237,6 +253,7 @@ void json_print_summary(const struct summary *summary)
 {
     json_t *root = root_make();
     totals_fill(root, summary);
+    sampling_put(root, &summary->sampling);
     what_ifs_put(root, &summary->what_ifs);
     json_t *processes = put_array(root, "processes");
     VECTOR_EACH (process, summary->processes)

@@ -21,7 +21,8 @@ void listing_add_steps(struct listing *listing, const struct recording *recordin
                 .record = step->record,
                 .variant = groups->items[step->group].variant,
                 .pid = recording->process.pid,
-                .kernels = step->kernels,
+                .kernels = step_is_counted_only(step) ? UNMEASURED : step->kernels,
+                .host_ns = step_host_ns(step),
                 .wall_ns = step->has_times ? step_span_ns(step) : UNMEASURED,
                 .idle_ns = step->has_times ? step_span_ns(step) - step->busy_ns : UNMEASURED,
                 .timed = step->timed,
@@ -49,7 +50,8 @@ void listing_add_launches(struct listing *listing, const struct recording *recor
                                     launch->altered};
     }
     VECTOR_EACH (interval, recording->intervals) {
-        if (interval->launch == NO_LAUNCH || !recording->steps.items[interval->step].counted)
+        if (interval->launch == NO_LAUNCH || interval->more ||
+            !recording->steps.items[interval->step].counted)
             continue;
         listing->launches.items[places[interval->launch]].time_ns += interval->share_ns;
         listing->launches.items[places[interval->launch]].idle_ns += interval->idle_ns;
@@ -57,16 +59,20 @@ void listing_add_launches(struct listing *listing, const struct recording *recor
     free(places);
 }
 
-void listing_print_steps(const struct listing *listing)
+/* With stamps, only the host's clock and the count of launches of every kind cover all steps. */
+void listing_print_steps(const struct listing *listing, bool stamped)
 {
     printf("\n%8s %8s  %-10s %8s %8s %9s %9s\n", "pid", "step", "kind", "tokens", "launches",
-           "wall", "idle");
+           stamped ? "latency" : "wall", stamped ? "stamped" : "idle");
     VECTOR_EACH (step, listing->steps) {
         const struct trace_step *record = &step->record;
-        printf("%8" PRIu64 " %8" PRIu64 "  %-10s %8s %8" PRIu64 " %9s %9s%s%s%s%s\n", step->pid,
+        uint64_t host_ns = step->host_ns ? step->host_ns : UNMEASURED;
+        printf("%8" PRIu64 " %8" PRIu64 "  %-10s %8s %8s %9s %9s%s%s%s%s\n", step->pid,
                record->index, step_kind_label(record->kind),
-               figure_count(record->tokens ? record->tokens : UNMEASURED).text, step->kernels,
-               figure_duration(step->wall_ns).text, figure_duration(step->idle_ns).text,
+               figure_count(record->tokens ? record->tokens : UNMEASURED).text,
+               figure_count(stamped && record->launches ? record->launches : step->kernels).text,
+               figure_duration(stamped ? host_ns : step->wall_ns).text,
+               figure_duration(stamped ? step->wall_ns : step->idle_ns).text,
                step->timed ? "  timed" : "",
                record->warm || record->kind == STEP_UNFINISHED ? "" : "  cold",
                record->examined ? "  examined" : "", record->last ? "  last" : "");

@@ -8,6 +8,7 @@ struct step_row {
     struct trace_step record;
     const char *variant;
     uint64_t pid, kernels, wall_ns, idle_ns;
+    uint64_t host_ns; /* 0 if it is not known */
     bool timed;
 };
 
@@ -30,7 +31,7 @@ void listing_add_steps(struct listing *listing, const struct recording *recordin
 void listing_add_launches(struct listing *listing, const struct recording *recording,
                           const struct breakdown *layers, const struct breakdown *kernels);
 
-void listing_print_steps(const struct listing *listing);
+void listing_print_steps(const struct listing *listing, bool stamped);
 void listing_print_launches(const struct listing *listing, const struct breakdown *layers,
                             const struct breakdown *kernels);
 

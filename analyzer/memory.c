@@ -67,9 +67,14 @@ static int number_compare(const void *a, const void *b)
     return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
 }
 
-uint64_t numbers_median(const number_list *numbers)
+void numbers_sort(const number_list *numbers)
 {
     VECTOR_SORT(*numbers, number_compare);
+}
+
+uint64_t numbers_median(const number_list *numbers)
+{
+    numbers_sort(numbers);
     uint64_t low = numbers->items[(numbers->count - 1) / 2];
     return low + (numbers->items[numbers->count / 2] - low) / 2;
 }

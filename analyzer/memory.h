@@ -33,6 +33,7 @@
     array_sort((vector).items, (vector).count, sizeof *(vector).items, compare)
 
 typedef VECTOR(uint64_t) number_list;
+typedef VECTOR(uint32_t) position_list;
 typedef VECTOR(const char *) string_list;
 
 /* Gives back the result of an allocation, unless it is null. */
@@ -48,6 +49,8 @@ __attribute__((returns_nonnull, format(printf, 2, 3))) char *string_append(char 
 
 /* qsort, but quick on what is already in order, as most of a trace is. */
 void array_sort(void *items, size_t count, size_t size, int (*compare)(const void *, const void *));
+
+void numbers_sort(const number_list *numbers);
 
 /* Sorts the list, which must not be empty. Between two middle values, their mean rounded down. */
 uint64_t numbers_median(const number_list *numbers);

@@ -128,7 +128,8 @@ static void coverage_print(const struct summary *summary)
             length += (size_t)snprintf(text + length, sizeof text - length, "%s named by %s, ",
                                        figure_share(summary->named_ns[i], summary->busy_ns).text,
                                        sources[i]);
-    text_print_line(0, "GPU time: %s%s checked", length ? text : "none in named layers, ",
+    text_print_line(0, "%s time: %s%s checked", summary->sampling.stamped ? "Sampled" : "GPU",
+                    length ? text : "none in named layers, ",
                     figure_share(coverage->checked_ns, summary->busy_ns).text);
     if (coverage->checked_ns && coverage->kernel_ns != summary->busy_ns)
         text_print_line(2, "with copies and memsets left out, %s checked",
@@ -141,18 +142,21 @@ static void header_print(const struct summary *summary)
         process_print(&summary->processes.items[i]);
     if (summary->processes.count > MAX_PROCESSES)
         text_print_line(0, "and %zu more", summary->processes.count - MAX_PROCESSES);
-    text_print_line(0,
-                    "kernels: %s hooked, %s seen by CUPTI; copies: %s; memsets: %s; "
-                    "allocations: %s",
-                    figure_count(summary->hooked_kernels).text,
-                    figure_count(summary->cupti_kernels).text, figure_count(summary->copies).text,
-                    figure_count(summary->memsets).text, figure_count(summary->allocations).text);
+    char *text = string_format("kernels: %s hooked", figure_count(summary->hooked_kernels).text);
+    if (!summary->sampling.stamped || summary->sampling.unstamped)
+        text = string_append(text, ", %s seen by CUPTI", figure_count(summary->cupti_kernels).text);
+    text_print_built(0, string_append(text, "; copies: %s; memsets: %s; allocations: %s",
+                                      figure_count(summary->copies).text,
+                                      figure_count(summary->memsets).text,
+                                      figure_count(summary->allocations).text));
     if (summary->busy_ns)
         coverage_print(summary);
+    sampling_print(&summary->sampling);
 }
 
 static void groups_print(const heading_list *headings)
 {
+    bool stamped = false, slowed = false;
     heading_list ranked = headings_rank(headings, false);
     size_t shown = MIN(ranked.count, MAX_GROUP_LINES);
     array_sort(ranked.items, shown, sizeof *ranked.items, heading_compare_number);
@@ -162,13 +166,21 @@ static void groups_print(const heading_list *headings)
     for (size_t i = 0; i < shown; i++) {
         const struct group *group = ranked.items[i].group;
         text_print_cell(ranked.items[i].title, NAME_WIDTH);
-        printf(" %8" PRIu64 " %8" PRIu64 " %8" PRIu64 " %8s %8s\n", group->steps, group->timed,
-               group->examined, figure_duration(median_or_unmeasured(&group->spans_ns)).text,
-               figure_duration(percentile_or_unmeasured(&group->spans_ns, 99)).text);
+        printf(" %8" PRIu64 " %8" PRIu64 " %8" PRIu64 " %8s %8s%s\n", group->steps, group->timed,
+               group->examined, figure_duration(durations_median(&group->lengths)).text,
+               figure_duration(durations_percentile(&group->lengths, 99)).text,
+               group_is_slowed(group) ? " *" : "");
+        stamped |= group->stamped;
+        slowed |= group_is_slowed(group);
     }
     if (shown < ranked.count)
         text_print_line(0, "and %zu smaller kind%s", ranked.count - shown,
                         plural(ranked.count - shown));
+    if (stamped)
+        text_print_line(
+            2, "Median and p99 are by the host's clock, over steps that were not sampled.");
+    if (slowed)
+        text_print_line(2, "* Over sampled steps, for want of others. Sampling slows them down.");
     free(ranked.items);
 }
 

@@ -1,10 +1,11 @@
 #include "analyzer/recording.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 #define MAX_RANGE_DEPTH 64
 
-static uint32_t recording_add_site(struct recording *recording, struct site site)
+uint32_t recording_add_site(struct recording *recording, struct site site)
 {
     uint32_t number = index_add(&recording->site_index, &site, sizeof site);
     if (number == recording->sites.count)
@@ -52,6 +53,7 @@ static void recording_add_launch(struct recording *recording, const struct trace
                         .step = (uint32_t)(step - recording->steps.items),
                         .site = recording_add_site(recording, site),
                         .altered = launch->altered,
+                        .in_graph = launch->graph != 0,
                         .range = launch->range <= recording->ranges.count ? launch->range : 0,
                         .thread = launch->thread};
     if (launch->call)
@@ -65,7 +67,8 @@ static void recording_add_launch(struct recording *recording, const struct trace
 
 static void recording_add_time(struct recording *recording, const struct trace_time *time)
 {
-    struct interval interval = {.start_ns = time->start_ns, .end_ns = time->end_ns};
+    struct interval interval = {
+        .start_ns = time->start_ns, .end_ns = time->end_ns, .more = time->launch ? time->more : 0};
     interval.launch_id = time->launch;
     recording->unhooked_kernels += !time->launch && time->kind == TRACE_KERNEL;
     if (time->end_ns < time->start_ns || time->end_ns > INT64_MAX)
@@ -199,8 +202,14 @@ static void recording_add(struct recording *recording, const struct trace_record
     case TRACE_CANDIDATE:
         recording->has_candidates = true;
         break;
+    case TRACE_COST:
+        recording->cost = record->cost;
+        break;
+    case TRACE_DROPS:
+        recording->drops = record->drops;
+        break;
     case TRACE_END:
-        recording->dropped += record->end.dropped;
+        recording->drops.records = record->end.dropped;
         break;
     default:
         timing_records_add(&recording->timing, record);
@@ -233,9 +242,10 @@ static void recording_link_times(struct recording *recording)
         launch = recording_find_launch(recording, time->launch_id, launch);
         if (!launch)
             continue;
-        launch->timed = true;
+        launch->timed |= !time->more;
         recording->intervals.items[kept++] = (struct interval){
-            time->start_ns, time->end_ns, .launch = (uint32_t)(launch - recording->launches.items)};
+            time->start_ns, time->end_ns, .launch = (uint32_t)(launch - recording->launches.items),
+            .more = time->more};
     }
     recording->intervals.count = kept;
 }
@@ -249,7 +259,7 @@ static int step_compare(const void *left, const void *right)
 static void recording_link_steps(struct recording *recording)
 {
     struct index threads = {0};
-    VECTOR(const struct step *) latest = {0}; /* by thread */
+    VECTOR(struct step *) latest = {0}; /* by thread */
     VECTOR_EACH (step, recording->steps)
         *VECTOR_PUSH(recording->ordered_steps) = step;
     VECTOR_SORT(recording->ordered_steps, step_compare);
@@ -257,7 +267,10 @@ static void recording_link_steps(struct recording *recording)
         uint32_t thread = index_add(&threads, &(*entry)->record.thread, sizeof(uint32_t));
         while (thread >= latest.count)
             *VECTOR_PUSH(latest) = entry > recording->ordered_steps.items ? entry[-1] : NULL;
-        (*entry)->previous = latest.items[thread];
+        struct step *previous = latest.items[thread];
+        (*entry)->previous = previous;
+        if (previous && previous->record.thread == (*entry)->record.thread)
+            previous->next = *entry;
         latest.items[thread] = *entry;
     }
     index_free(&threads);
@@ -300,6 +313,7 @@ void recording_load_observed(struct recording *recording, const char *path,
             observer.see(observer.state, record);
         recording->records++;
     }
+    recording->dropped += recording->drops.records;
     VECTOR_SORT(recording->launches, launch_compare);
     recording_link_times(recording);
     recording_link_timing(recording);
@@ -308,18 +322,29 @@ void recording_load_observed(struct recording *recording, const char *path,
     recording_link_calls(recording);
 }
 
-void recording_rename(struct recording *recording, uint32_t launch, const char *layer,
-                      enum named_by source)
+uint32_t recording_rename(struct recording *recording, uint32_t number, const char *layer,
+                          enum named_by source)
 {
-    struct site site = *recording_site(recording, launch);
+    struct site site = recording->sites.items[number];
     site.layer = layer;
     site.named_by = source;
-    uint32_t number = index_add(&recording->renamed_index, &site, sizeof site);
-    if (number == recording->renamed_sites.count) {
-        *VECTOR_PUSH(recording->renamed_sites) = (uint32_t)recording->sites.count;
-        *VECTOR_PUSH(recording->sites) = site;
-    }
-    recording->launches.items[launch].site = recording->renamed_sites.items[number];
+    return recording_add_site(recording, site);
+}
+
+void cost_add(struct trace_cost *sum, const struct trace_cost *more)
+{
+    sum->elapsed_ns += more->elapsed_ns;
+    sum->paused_ns += more->paused_ns;
+    sum->hook_ns += more->hook_ns;
+    sum->stamp_ns += more->stamp_ns;
+    sum->first_ns += more->first_ns;
+    sum->writer_ns += more->writer_ns;
+    sum->stamps += more->stamps;
+    sum->counted_kernels += more->counted_kernels;
+    sum->counted_copies += more->counted_copies;
+    sum->counted_memsets += more->counted_memsets;
+    sum->lost_steps += more->lost_steps;
+    sum->tick_ns = MAX(sum->tick_ns, more->tick_ns);
 }
 
 void recording_free(struct recording *recording)
@@ -353,10 +378,9 @@ void recording_free(struct recording *recording)
     free(recording->weights.items);
     free(recording->layers.items);
     free(recording->families.items);
-    free(recording->renamed_sites.items);
+    naming_free(&recording->naming);
     index_free(&recording->names);
     index_free(&recording->weight_index);
-    index_free(&recording->renamed_index);
     index_free(&recording->site_index);
     index_free(&recording->step_index);
     index_free(&recording->what_if_index);

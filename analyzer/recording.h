@@ -2,15 +2,19 @@
 #ifndef KSHIM_ANALYZER_RECORDING_H
 #define KSHIM_ANALYZER_RECORDING_H
 
-#include "analyzer/index.h"
+#include "analyzer/naming/state.h"
 #include "analyzer/timing/records.h"
 #include "traces/reader.h"
+#include "traces/settings.h"
 
 /* The kind of a step that has no record, because the trace stops inside it. */
 #define STEP_UNFINISHED UINT32_MAX
 /* The site of GPU work that no hook saw. */
 #define UNHOOKED_SITE 0
 #define NO_LAUNCH UINT32_MAX
+/* The kind of site for several kernels that were timed as one, and the name of its row. */
+#define SITE_JOINT (UINT32_MAX - 1)
+#define JOINT_NAME "(timed together)"
 
 enum named_by {
     NAMED_BY_NONE,
@@ -51,7 +55,8 @@ struct weight {
 struct launch {
     uint64_t id;
     uint32_t step;
-    uint32_t site : 30, timed : 1, altered : 1;
+    uint32_t site : 28, timed : 1, altered : 1, in_graph : 1;
+    uint32_t joined : 1; /* timed as one with others, so it has no time of its own */
     trace_id range;
     uint32_t thread;
 };
@@ -64,11 +69,11 @@ struct interval {
     };
     uint64_t idle_ns; /* for which the GPU had nothing else to run before it */
     uint32_t step, launch;
+    uint32_t site; /* set by spans_measure */
+    uint32_t more; /* as in trace_time */
 };
 
 typedef VECTOR(struct interval) interval_list;
-
-typedef VECTOR(uint32_t) position_list;
 
 /* Here and in `struct due`, the step is the one that the shim had the launch in. */
 struct call_launch {
@@ -96,14 +101,18 @@ struct replay {
 
 struct step {
     struct trace_step record;
+    bool is_context; /* it belongs to another stretch, and is here for its neighbours' sake */
     bool recorded, checked, sampled, blamed, has_weights, has_work;
     bool attempted;                     /* it has a rerun, or a check that was skipped */
     const struct step *previous;        /* its thread's, or else the process's */
+    const struct step *next;            /* its thread's */
     size_t launches_from, launch_count; /* in the recording's `by_step` */
+    uint32_t lent_stacks;               /* set by naming_apply */
 
     /* Set by spans_measure. */
     uint64_t kernels, untimed_kernels;
     bool has_times;
+    bool has_unplaced_time; /* of graph nodes that were timed as one, and share no layer */
     uint64_t start_ns, end_ns;
     uint64_t first_ns; /* when `first_launch` started, which may be after `start_ns` */
     uint32_t first_launch;
@@ -124,6 +133,8 @@ struct recording {
     struct trace_reader *reader; /* holds the strings and stacks */
     struct trace_process process;
     struct trace_totals totals;
+    struct trace_cost cost;
+    struct trace_drops drops;
     bool has_process, has_totals, has_candidates;
     uint64_t records, kernels, copies, memsets, allocations, unhooked_kernels;
     uint64_t dropped; /* by the writer, or here for an impossible time */
@@ -158,8 +169,8 @@ struct recording {
     struct index names; /* of layers */
     string_list layers,
         families; /* by a string's id: that layer's name, and that kernel's family */
-    struct index site_index, step_index, weight_index, renamed_index, what_if_index;
-    VECTOR(uint32_t) renamed_sites;
+    struct index site_index, step_index, weight_index, what_if_index;
+    struct naming naming;
     uint32_t latest_step;
 };
 
@@ -181,9 +192,14 @@ void recording_free(struct recording *recording);
 /* For a caller that reads the trace itself, and needs no more of it. */
 void recording_add_what_if(struct recording *recording, const struct trace_what_if *record);
 
-/* Moves a launch to the site that differs from its own in this alone. */
-void recording_rename(struct recording *recording, uint32_t launch, const char *layer,
-                      enum named_by source);
+uint32_t recording_add_site(struct recording *recording, struct site site);
+
+/* Sums, but for the tick, which becomes the coarser. */
+void cost_add(struct trace_cost *sum, const struct trace_cost *more);
+
+/* The site that differs from the given one in this alone. */
+uint32_t recording_rename(struct recording *recording, uint32_t number, const char *layer,
+                          enum named_by source);
 
 /* After launches have been moved between steps. */
 void recording_index_steps(struct recording *recording);
@@ -198,13 +214,6 @@ static inline bool launch_is_kernel(const struct recording *recording, const str
     return recording->sites.items[launch->site].kind == TRACE_KERNEL;
 }
 
-static inline uint32_t interval_site(const struct recording *recording,
-                                     const struct interval *interval)
-{
-    return interval->launch == NO_LAUNCH ? UNHOOKED_SITE
-                                         : recording->launches.items[interval->launch].site;
-}
-
 static inline uint32_t step_launch(const struct recording *recording, const struct step *step,
                                    size_t place)
 {
@@ -214,6 +223,17 @@ static inline uint32_t step_launch(const struct recording *recording, const stru
 static inline struct median_time replay_time(const struct replay *replay)
 {
     return (struct median_time){replay->duration_ns, replay->low_ns, replay->high_ns};
+}
+
+static inline bool step_is_counted_only(const struct step *step)
+{
+    return step->record.detail >= TRACE_COUNTED;
+}
+
+/* By the host's clock; 0 if it is not known. */
+static inline uint64_t step_host_ns(const struct step *step)
+{
+    return step_latency_ns(&step->record, step->next ? &step->next->record : NULL);
 }
 
 static inline uint64_t step_span_ns(const struct step *step)

@@ -2,6 +2,7 @@
 #ifndef KSHIM_ANALYZER_ROWS_H
 #define KSHIM_ANALYZER_ROWS_H
 
+#include "analyzer/durations.h"
 #include "analyzer/recording.h"
 #include "analyzer/timing/work_sum.h"
 
@@ -14,10 +15,28 @@ struct group {
     uint64_t steps, counted, timed, examined;
     uint64_t timed_cold, timed_examined, timed_last; /* timed for want of better */
     uint64_t busy_ns, idle_ns;
-    number_list spans_ns; /* of the timed steps */
+
+    /* Of the timed steps; with stamps, of the best steps by the host's clock. */
+    struct durations lengths;
+    bool stamped;
+    unsigned length_rank; /* with stamps: twice their tier, plus 1 if they were sampled */
+    uint64_t sampled;
+    uint64_t eager_ns; /* of `busy_ns`: between the stamps of launches that are in no graph */
 };
 
 typedef VECTOR(struct group) group_list;
+
+/* Its times are mostly wall time between launches, which is the host's as much as the GPU's. */
+static inline bool group_is_eager(const struct group *group)
+{
+    return 2 * group->eager_ns > group->busy_ns;
+}
+
+/* Stamps slowed the steps that its lengths are of, for want of others. */
+static inline bool group_is_slowed(const struct group *group)
+{
+    return group->stamped && group->lengths.count && group->length_rank % 2;
+}
 
 /* A row's part in one group. */
 struct cell {

@@ -1,5 +1,7 @@
 #include "analyzer/spans.h"
 
+#include "analyzer/sampling/joints.h"
+
 #include <stdlib.h>
 #include <sys/param.h>
 
@@ -50,22 +52,43 @@ static void requests_reclaim(struct recording *recording)
     struct times *times = launch_times(recording);
     VECTOR_EACH (step, recording->steps)
         if (step->record.kind == TRACE_PREFILL && step->launch_count && step->previous &&
-            step->previous->has_weights && !step->previous->record.examined)
+            !step_is_counted_only(step) && step->previous->has_weights &&
+            !step->previous->record.examined)
             request_reclaim(recording, step, times);
     free(times);
     recording_index_steps(recording);
 }
 
-static void steps_cover(struct recording *recording)
+static void joint_place(struct recording *recording, struct interval *interval, struct step *step)
+{
+    interval->site = joint_site(recording, interval);
+    step->has_unplaced_time |= !recording->sites.items[interval->site].layer;
+    for (uint32_t i = interval->launch, end = joint_end(recording, interval); i < end; i++)
+        recording->launches.items[i].joined = true;
+}
+
+static void steps_count_kernels(struct recording *recording)
 {
     VECTOR_EACH (launch, recording->launches) {
+        struct step *step = &recording->steps.items[launch->step];
         bool is_kernel = launch_is_kernel(recording, launch);
-        recording->steps.items[launch->step].kernels += is_kernel;
-        recording->steps.items[launch->step].untimed_kernels += is_kernel && !launch->timed;
+        step->kernels += is_kernel;
+        step->untimed_kernels += is_kernel && !launch->timed && !launch->joined;
     }
+}
+
+/* The few launches that a counted step may have do not show its time. */
+static void steps_cover(struct recording *recording)
+{
     VECTOR_EACH (interval, recording->intervals) {
-        interval->step = recording->launches.items[interval->launch].step;
-        struct step *step = &recording->steps.items[interval->step];
+        const struct launch *launch = &recording->launches.items[interval->launch];
+        struct step *step = &recording->steps.items[launch->step];
+        interval->step = launch->step;
+        interval->site = launch->site;
+        if (interval->more)
+            joint_place(recording, interval, step);
+        if (step_is_counted_only(step))
+            continue;
         if (!step->has_times || interval->start_ns < step->start_ns) {
             step->start_ns = step->first_ns = interval->start_ns;
             step->first_launch = interval->launch;
@@ -102,6 +125,10 @@ void spans_measure(struct recording *recording)
 {
     requests_reclaim(recording);
     steps_cover(recording);
+    steps_count_kernels(recording);
+    /* Each step's stamps have had their own cost taken off, so two steps' do not line up. */
+    if (recording->process.stamped)
+        return;
     for (size_t i = 1; i < recording->ordered_steps.count; i++) {
         struct step *step = recording->ordered_steps.items[i];
         const struct step *before = step_before(step, recording->ordered_steps.items[i - 1]);
@@ -110,6 +137,7 @@ void spans_measure(struct recording *recording)
         step->start_ns = before->end_ns;
         *VECTOR_PUSH(recording->intervals) = (struct interval){
             step->start_ns, step->start_ns, .step = (uint32_t)(step - recording->steps.items),
-            .launch = step->first_launch};
+            .launch = step->first_launch,
+            .site = recording->launches.items[step->first_launch].site};
     }
 }

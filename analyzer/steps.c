@@ -3,19 +3,15 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-/* How well a step shows the program's steady state, best first. */
-enum tier {
-    TIER_WARM,
-    TIER_LAST,
-    TIER_COLD,
-    TIER_EXAMINED,
-    TIER_STARTUP,
-    TIER_UNFINISHED,
-    TIER_NO_TIMES,
+/* Within a tier, the steps that show most come first. */
+enum flaw {
+    FLAW_NONE,
+    FLAW_UNPLACED_TIME,
+    FLAW_UNTIMED_KERNELS,
+    FLAWS,
 };
 
-/* Within a tier, steps whose kernels all have times come first. */
-#define RANK(tier) (2U * (tier))
+#define RANK(tier) ((unsigned)FLAWS * (tier))
 
 struct group_choice {
     unsigned best_rank;
@@ -27,10 +23,13 @@ const char *step_kind_label(uint32_t kind)
     return kind == STEP_UNFINISHED ? "unfinished" : step_kind_name(kind);
 }
 
-static enum tier step_tier(const struct step *step)
+const char *step_detail_name(uint32_t detail)
 {
-    if (!step->has_times)
-        return TIER_NO_TIMES;
+    return detail == TRACE_SAMPLED ? "sampled" : detail == TRACE_LISTED ? "listed" : "counted";
+}
+
+enum tier step_tier(const struct step *step)
+{
     if (!step->recorded)
         return TIER_UNFINISHED;
     if (step->record.kind == TRACE_STARTUP)
@@ -44,7 +43,11 @@ static enum tier step_tier(const struct step *step)
 
 static unsigned step_rank(const struct step *step)
 {
-    return RANK(step_tier(step)) + (step->has_times && step->untimed_kernels);
+    if (!step->has_times)
+        return RANK(TIER_NO_TIMES);
+    return RANK(step_tier(step)) + (step->untimed_kernels     ? FLAW_UNTIMED_KERNELS
+                                    : step->has_unplaced_time ? FLAW_UNPLACED_TIME
+                                                              : FLAW_NONE);
 }
 
 /* `position` counts the earlier steps of the selector's kind. */
@@ -68,13 +71,15 @@ void steps_select(struct recording *recording, const struct step_selector *selec
     uint64_t position = 0;
     VECTOR_EACH (entry, recording->ordered_steps) {
         struct step *step = *entry;
-        step->counted = step->selected = step_matches(step, selector, position);
+        step->selected = step_matches(step, selector, position);
+        step->counted = step->selected && !step_is_counted_only(step);
         position += step->record.kind == selector->kind;
     }
 }
 
 /* Keeps the best steps there are. A group that was measured keeps its own best as well, so
- * that the measurements have a time to stand beside. */
+ * that the measurements have a time to stand beside. Stamps do better on some kinds of step than on
+ * others, so there only the tier must be the best. */
 static void steps_keep_best(struct recording *recording, size_t group_count)
 {
     struct group_choice *groups = memory_zeroed(group_count, sizeof *groups);
@@ -92,6 +97,7 @@ static void steps_keep_best(struct recording *recording, size_t group_count)
     VECTOR_EACH (step, recording->steps) {
         const struct group_choice *group = &groups[step->group];
         bool keeps_own = group->measured && group->best_rank < RANK(TIER_STARTUP);
+        keeps_own |= recording->process.stamped && group->best_rank / FLAWS == best_rank / FLAWS;
         step->counted &= step_rank(step) == (keeps_own ? group->best_rank : best_rank);
     }
     free(groups);
@@ -101,7 +107,7 @@ void steps_choose(struct recording *recording, const struct step_selector *selec
                   size_t group_count)
 {
     steps_select(recording, selector);
-    if (selector->choice == STEP_DEFAULT || selector->choice == STEP_KIND)
+    if (selector_wants_best(selector))
         steps_keep_best(recording, group_count);
     VECTOR_EACH (step, recording->steps)
         step->timed = step->counted && step->has_times;

@@ -3,7 +3,6 @@
 #include "analyzer/lines.h"
 #include "analyzer/naming/naming.h"
 #include "analyzer/spans.h"
-#include "analyzer/steps.h"
 #include "analyzer/timeline.h"
 
 #include <stdlib.h>
@@ -36,14 +35,17 @@ static void summary_add_process(struct summary *summary, const struct recording 
 static void summary_add_counts(struct summary *summary, const struct recording *recording)
 {
     const struct trace_totals *totals = &recording->totals;
+    uint64_t kernels = recording->kernels + recording->cost.counted_kernels;
     summary->traces++;
+    sampling_add_process(&summary->sampling, recording);
     summary->dropped += recording->dropped + totals->cupti_dropped;
-    summary->kernels += recording->kernels;
-    summary->copies += recording->copies;
-    summary->memsets += recording->memsets;
+    summary->kernels += kernels;
+    summary->copies += recording->copies + recording->cost.counted_copies;
+    summary->memsets += recording->memsets + recording->cost.counted_memsets;
     summary->allocations += recording->allocations;
     summary->unhooked_kernels += recording->unhooked_kernels;
-    summary->hooked_kernels += recording->has_totals ? totals->hooked_kernels : recording->kernels;
+    summary->hooked_kernels +=
+        recording->has_totals ? totals->hooked_kernels : kernels + recording->drops.kernels;
     summary->has_checks |= recording->checks.count > 0;
     summary->has_blames |= recording->blames.count > 0;
     summary->has_samples |= recording->replays.count || recording->timing.spans.count;
@@ -69,9 +71,30 @@ static void summary_group_steps(struct summary *summary, struct recording *recor
     }
 }
 
-static void summary_add_step(struct summary *summary, const struct step *step)
+/* Stamps slow a step down, so sampled steps give the length only where there are no others. */
+static void summary_add_latency(struct summary *summary, const struct step *step)
 {
     struct group *group = &summary->groups.items[step->group];
+    enum tier tier = selector_wants_best(&summary->at) ? step_tier(step) : TIER_WARM;
+    unsigned rank = 2 * tier + !step_is_counted_only(step);
+    uint64_t ns = step_host_ns(step);
+    summary->untimed_steps[tier] += !step->timed;
+    summary->best_tier = MIN(summary->best_tier, tier);
+    group->sampled += !step_is_counted_only(step);
+    if (!group->stamped || (ns && (rank < group->length_rank || !group->lengths.count))) {
+        durations_free(&group->lengths);
+        group->length_rank = rank;
+    }
+    group->stamped = true;
+    if (ns && rank == group->length_rank)
+        durations_add(&group->lengths, ns);
+}
+
+static void summary_add_step(struct summary *summary, const struct step *step, bool stamped)
+{
+    struct group *group = &summary->groups.items[step->group];
+    if (stamped)
+        summary_add_latency(summary, step);
     group->steps++;
     group->least_shape = MIN(group->least_shape, step->record.shape);
     group->most_shape = MAX(group->most_shape, step->record.shape);
@@ -84,7 +107,8 @@ static void summary_add_step(struct summary *summary, const struct step *step)
     group->timed_examined += step->record.examined;
     group->timed_last += step->record.last;
     group->idle_ns += step->timed_idle_ns;
-    *VECTOR_PUSH(group->spans_ns) = step_span_ns(step);
+    if (!group->stamped)
+        durations_add(&group->lengths, step_span_ns(step));
     summary->timed_steps++;
     summary->idle_ns += step->timed_idle_ns;
     summary->untimed_kernels += step->untimed_kernels;
@@ -97,9 +121,12 @@ static void summary_add_times(struct summary *summary, struct recording *recordi
         if (!step->timed)
             continue;
         summary->busy_ns += interval->share_ns;
-        summary->groups.items[step->group].busy_ns += interval->share_ns;
-        uint32_t number = interval_site(recording, interval);
-        const struct site *site = &recording->sites.items[number];
+        struct group *group = &summary->groups.items[step->group];
+        group->busy_ns += interval->share_ns;
+        if (recording->process.stamped && interval->launch != NO_LAUNCH &&
+            !recording->launches.items[interval->launch].in_graph)
+            group->eager_ns += interval->share_ns;
+        const struct site *site = &recording->sites.items[interval->site];
         summary->named_ns[site->layer ? site->named_by : NAMED_BY_NONE] += interval->share_ns;
     }
 }
@@ -169,7 +196,8 @@ static void summary_add_recording(struct summary *summary, struct recording *rec
     summary_add_counts(summary, recording);
     VECTOR_EACH (step, recording->ordered_steps)
         if ((*step)->selected)
-            summary_add_step(summary, *step);
+            summary_add_step(summary, *step, recording->process.stamped);
+    sampling_add_steps(&summary->sampling, recording);
     summary_add_times(summary, recording);
     evidence_add(&summary->evidence, recording, path);
     coverage_add(&summary->coverage, &summary->evidence, recording, summary->groups.count);
@@ -203,6 +231,7 @@ void summary_begin(struct summary *summary, enum breakdown_kind by, const struct
         .at = *at,
         .source = source,
         .complete = true,
+        .best_tier = TIER_UNFINISHED,
         .cupti_kernels = UNMEASURED,
         .layers.kind = BY_LAYER,
         .chosen.kind = by,
@@ -240,10 +269,15 @@ uint64_t summary_selected_steps(const struct summary *summary)
     return steps;
 }
 
+uint64_t summary_steps(const struct summary *summary)
+{
+    return summary->timed_steps + summary->untimed_steps[summary->best_tier];
+}
+
 void summary_free(struct summary *summary)
 {
     VECTOR_EACH (group, summary->groups)
-        free(group->spans_ns.items);
+        durations_free(&group->lengths);
     VECTOR_EACH (process, summary->processes)
         free(process->devices.items);
     breakdown_free(&summary->layers);

@@ -6,7 +6,9 @@
 #include "analyzer/blocks.h"
 #include "analyzer/coverage.h"
 #include "analyzer/listing.h"
+#include "analyzer/sampling/sampling.h"
 #include "analyzer/slowest.h"
+#include "analyzer/steps.h"
 #include "analyzer/timing/timing.h"
 #include "analyzer/what_ifs.h"
 #include "analyzer/workers.h"
@@ -43,6 +45,11 @@ struct summary {
     uint64_t timed_steps, busy_ns, idle_ns, untimed_kernels;
     uint64_t named_ns[NAMED_BY_STRUCTURE + 1];
 
+    /* With stamps: the other selected steps, and the best tier that any step is in. */
+    uint64_t untimed_steps[TIER_NO_TIMES];
+    enum tier best_tier;
+
+    struct sampling sampling;
     group_list groups;
     struct breakdown layers;
     struct breakdown chosen; /* by --by; it has no rows for layers or steps */
@@ -75,5 +82,7 @@ void summary_add(struct summary *summary, struct recording *recording, const cha
 void summary_finish(struct summary *summary);
 
 uint64_t summary_selected_steps(const struct summary *summary);
+/* The timed steps and, with stamps, all that are as good, whether sampled or not. */
+uint64_t summary_steps(const struct summary *summary);
 
 #endif

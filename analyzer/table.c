@@ -15,6 +15,7 @@
 #define MAX_STACKS 20
 #define MAX_FRAMES 8
 #define FRAME_INDENT 4
+#define EAGER_PART 100 /* of a step: less in eager launches is not worth a word */
 
 struct table {
     const struct summary *summary;
@@ -81,13 +82,29 @@ static void lines_print_sum(const char *label, const line_list *lines, size_t fi
     sum_print(&sum, false, group);
 }
 
+static void stamps_note(const struct group *group)
+{
+    if (group_is_eager(group))
+        text_print_line(2, "These are wall times between launches, not kernel times: they hold "
+                           "the host's work too. --full gives kernel times.");
+    else if (EAGER_PART * group->eager_ns > group->busy_ns)
+        text_print_line(2,
+                        "Times are between clock stamps. Outside graphs (%s) they are wall times "
+                        "between launches, not kernel times.",
+                        figure_share(group->eager_ns, group->busy_ns).text);
+    else
+        text_print_line(2, "Times are between clock stamps, so each holds the gap before it.");
+}
+
 static void heading_print(const struct heading *heading)
 {
     const struct group *group = heading->group;
     uint64_t steps = group->timed ? group->timed : group->counted;
     putchar('\n');
-    text_print_line(0, "%s: per step, over %" PRIu64 " step%s", heading->title, steps,
-                    plural(steps));
+    text_print_line(0, "%s: per step, over %" PRIu64 " %sstep%s", heading->title, steps,
+                    group->stamped ? "sampled " : "", plural(steps));
+    if (group->stamped && group->timed)
+        stamps_note(group);
     if (group->timed_cold)
         text_print_line(2, "Includes a cold step: first use of kernels and memory slows it.");
     if (group->timed_examined)
@@ -177,7 +194,7 @@ void table_print(const struct summary *summary, bool flat)
     overview_print(summary, &headings);
     workers_print(summary, &headings);
     if (summary->chosen.kind == BY_STEP)
-        listing_print_steps(&summary->listing);
+        listing_print_steps(&summary->listing, summary->sampling.stamped);
     else if (summary->chosen.kind == BY_LAUNCH)
         listing_print_launches(&summary->listing, &summary->layers, &summary->chosen);
     else

@@ -48,7 +48,7 @@ static void timeline_place_unhooked(struct recording *recording, bool timed)
             const struct interval *span = &spans.items[i];
             *VECTOR_PUSH(recording->intervals) = (struct interval){
                 MAX(work->start_ns, span->start_ns), MIN(work->end_ns, span->end_ns),
-                .step = span->step, .launch = NO_LAUNCH};
+                .step = span->step, .launch = NO_LAUNCH, .site = UNHOOKED_SITE};
         }
     }
     free(spans.items);

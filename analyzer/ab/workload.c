@@ -43,7 +43,7 @@ static void steps_measure(struct ab_run *run, const struct recording *recording)
         *VECTOR_PUSH(run->steps) = (struct ab_step){.basis = AB_STEPS_NONE};
     VECTOR_EACH (step, recording->steps) {
         struct ab_step *mean = &run->steps.items[step->group];
-        enum ab_steps basis = step_basis(step);
+        enum ab_steps basis = recording->process.stamped ? AB_STEPS_NONE : step_basis(step);
         if (basis < mean->basis)
             *mean = (struct ab_step){.basis = basis};
         if (basis > mean->basis)
@@ -184,7 +184,7 @@ static void census_take(struct census census)
     const struct ab_launch *limit = launch + census.workload->launches.count;
     census.launch_ns = memory_zeroed(recording->launches.count, sizeof *census.launch_ns);
     VECTOR_EACH (interval, recording->intervals)
-        if (interval->launch != NO_LAUNCH)
+        if (interval->launch != NO_LAUNCH && !recording->process.stamped)
             census.launch_ns[interval->launch] += interval->end_ns - interval->start_ns;
     while (launch < limit)
         launch = census_add_shape(&census, launch, limit);

@@ -116,6 +116,24 @@ static bool quantity_note(struct diff *diff, enum quantity quantity)
     return a && b;
 }
 
+/* Whether times were compared. */
+static bool times_note(struct diff *diff)
+{
+    bool stamped = diff->sides->of[SIDE_A].stamped;
+    if (!sides_share_timer(diff->sides)) {
+        note_add(diff, true,
+                 string_format("Times were not compared: %c has clock stamps and %c has CUPTI's "
+                               "kernel times. Record both with --full, or neither.",
+                               "BA"[stamped], "AB"[stamped]));
+        return false;
+    }
+    if (stamped)
+        note_add(diff, false,
+                 string_format("Times are between clock stamps, in sampled steps. Outside graphs "
+                               "they are wall times between launches, not kernel times."));
+    return quantity_note(diff, OF_TIME);
+}
+
 static void match_note(struct diff *diff, const struct match *match)
 {
     size_t a = match_tally(diff, match, SIDE_A)->shapes.count;
@@ -155,7 +173,7 @@ void diff_compare_circumstances(struct diff *diff)
 
     for (size_t side = 0; side < SIDES; side++)
         side_note(diff, side);
-    bool timed = quantity_note(diff, OF_TIME);
+    bool timed = times_note(diff);
     VECTOR_EACH (match, diff->matches) {
         if (timed)
             match_note(diff, match);

@@ -45,6 +45,7 @@ static void intake_setting(struct intake *intake)
     const struct recording *recording = &intake->recording;
     struct side *side = intake->side;
     side->complete = trace_reader_state(recording->reader) == TRACE_COMPLETE;
+    side->stamped = recording->process.stamped;
     side->dropped = recording->dropped + recording->totals.cupti_dropped;
     side->program =
         index_intern(&intake->sides->summary.strings,
@@ -58,10 +59,10 @@ static void intake_setting(struct intake *intake)
     }
 }
 
-static bool step_is_steady(const struct step *step)
+static bool step_is_steady(const struct step *step, bool stamped)
 {
     const struct trace_step *record = &step->record;
-    return step->timed && !step->untimed_kernels && step->recorded && record->warm &&
+    return step->timed && (stamped || !step->untimed_kernels) && step->recorded && record->warm &&
            !record->examined && !record->last;
 }
 
@@ -79,7 +80,8 @@ static void intake_steps(struct intake *intake)
         const struct step *step = *entry;
         struct tally *tally = &intake->side->tallies.items[step->group];
         uint32_t *place = &intake->places[step - recording->steps.items];
-        *place = step_is_steady(step) ? (uint32_t)tally->shapes.count : NOT_COMPARED;
+        *place = step_is_steady(step, intake->side->stamped) ? (uint32_t)tally->shapes.count
+                                                             : NOT_COMPARED;
         if (*place == NOT_COMPARED)
             continue;
         *VECTOR_PUSH(tally->shapes) = step->record.shape;
@@ -135,7 +137,7 @@ static void intake_times(struct intake *intake)
 {
     VECTOR_EACH (interval, intake->recording.intervals) {
         uint32_t place = intake->places[interval->step];
-        uint32_t site = interval_site(&intake->recording, interval);
+        uint32_t site = interval->site;
         if (place != NOT_COMPARED)
             intake_track(intake, interval->step, site)->ns[place] += interval->share_ns;
     }
@@ -190,6 +192,12 @@ static void side_load(struct side *side, struct sides *sides, const char *path)
     recording_free(&intake.recording);
 }
 
+static void side_forget_times(struct side *side)
+{
+    VECTOR_EACH (tally, side->tallies)
+        tally->shapes.count = tally->busy_ns.count = tally->length_ns.count = 0;
+}
+
 bool sides_load(struct sides *sides, char *const paths[SIDES], const struct step_selector *at,
                 enum named_by source)
 {
@@ -199,6 +207,9 @@ bool sides_load(struct sides *sides, char *const paths[SIDES], const struct step
         side_load(&sides->of[side], sides, paths[side]);
     summary_finish(&sides->summary);
     side_widen(&sides->of[SIDE_A], sides->summary.groups.count);
+    if (!sides_share_timer(sides))
+        for (size_t side = 0; side < SIDES; side++)
+            side_forget_times(&sides->of[side]);
     return report_say_problems(&sides->summary);
 }
 

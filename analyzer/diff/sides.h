@@ -29,7 +29,7 @@ struct tally {
 
 struct side {
     const char *path;
-    bool complete;
+    bool complete, stamped;
     uint64_t dropped;
     const char *program;   /* or null */
     char *cards;           /* their names; null if the trace gives none */
@@ -50,6 +50,12 @@ struct sides {
 bool sides_load(struct sides *sides, char *const paths[SIDES], const struct step_selector *at,
                 enum named_by source);
 void sides_free(struct sides *sides);
+
+/* Clock stamps and CUPTI measure different things. If it is false, the tallies have no steps. */
+static inline bool sides_share_timer(const struct sides *sides)
+{
+    return sides->of[SIDE_A].stamped == sides->of[SIDE_B].stamped;
+}
 
 static inline const struct row *sides_row(const struct sides *sides, size_t layer)
 {

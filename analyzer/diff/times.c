@@ -48,13 +48,23 @@ static bool match_has_enough(const struct match *match)
     return MIN(match->steps[SIDE_A].count, match->steps[SIDE_B].count) >= LEAST_STEPS;
 }
 
+/* Between the stamps of eager launches, the host's work is timed too. */
+static double bout_eager_share(const struct bout *bout)
+{
+    const struct group *groups = bout->diff->sides->summary.groups.items;
+    const struct group *group = &groups[bout->match->groups[SIDE_A]];
+    return group->busy_ns ? (double)group->eager_ns / (double)group->busy_ns : 0;
+}
+
 static void time_judge(const struct bout *bout, struct contrast *contrast, double sampling,
                        double spread, double host_share)
 {
     if (!contrast_is_paired(contrast) || !match_has_enough(bout->match))
         return;
     double between = bout->certainty.deviations * hypot(spread, LEAST_SPREAD);
-    double tick = TICK_NS / MIN(contrast->values[SIDE_A], contrast->values[SIDE_B]);
+    double tick_ns = fmax(TICK_NS, (double)bout->diff->sides->summary.sampling.cost.tick_ns);
+    double tick = tick_ns / MIN(contrast->values[SIDE_A], contrast->values[SIDE_B]);
+    host_share = fmax(host_share, bout_eager_share(bout));
     double margin = hypot(hypot(sampling, between), hypot(tick, HOST_DRIFT * host_share));
     contrast_judge(contrast, margin, bout->certainty, bout->diff->least_effect);
 }

@@ -20,7 +20,8 @@ static void peak_offer(struct peak *peak, const struct group *group, uint64_t ns
         *peak = (struct peak){group, ns};
 }
 
-static struct ruling peak_rule(struct peak peak, double limit_ns, const char *lack)
+/* `how` says what the figure is if the trace has stamps. */
+static struct ruling peak_rule(struct peak peak, double limit_ns, const char *lack, const char *how)
 {
     if (!peak.group)
         return ruling_make(VERDICT_FAIL, NOT_TIMED);
@@ -28,7 +29,8 @@ static struct ruling peak_rule(struct peak peak, double limit_ns, const char *la
     if (peak.ns == UNMEASURED)
         return ruling_make(VERDICT_FAIL, "not measured: in %s steps, %s", kind, lack);
     return ruling_make(peak.ns <= (uint64_t)limit_ns ? VERDICT_PASS : VERDICT_FAIL,
-                       "%s in %s steps, against a limit of %s", figure_duration(peak.ns).text, kind,
+                       "%s in %s steps%s, against a limit of %s", figure_duration(peak.ns).text,
+                       kind, peak.group->stamped ? how : "",
                        figure_duration((uint64_t)limit_ns).text);
 }
 
@@ -57,6 +59,7 @@ static void group_offer_sum(struct peak *peak, uint32_t number, const struct gat
         total_ns += ns;
     }
     uint64_t steps = requirement == REQUIRE_TIME ? group->timed : group->counted;
+    lacking |= requirement == REQUIRE_TIME && group_is_eager(group);
     if (any)
         peak_offer(peak, group, lacking ? UNMEASURED : mean_per_step(total_ns, steps));
 }
@@ -67,10 +70,20 @@ struct ruling layer_time_judge(const struct gate *gate, enum requirement require
     struct peak peak = {0};
     for (uint32_t i = 0; i < summary->groups.count; i++)
         group_offer_sum(&peak, i, gate, requirement, summary);
+    if (requirement != REQUIRE_TIME)
+        return peak_rule(peak, gate->limits[requirement],
+                         "some of its kernels were not replayed; see `kshim run --cache`", "");
     return peak_rule(peak, gate->limits[requirement],
-                     requirement == REQUIRE_TIME
-                         ? "some of its kernels have no GPU time"
-                         : "some of its kernels were not replayed; see `kshim run --cache`");
+                     peak.group && group_is_eager(peak.group)
+                         ? "stamps give wall time between launches, not kernel time; use --full"
+                         : "some of its kernels have no GPU time",
+                     " by clock stamps, gaps included");
+}
+
+static bool group_is_steady(const struct group *group, const struct summary *summary)
+{
+    return group->timed ||
+           (group->stamped && group->lengths.count && group->length_rank / 2 == summary->best_tier);
 }
 
 struct ruling step_time_judge(const struct gate *gate, enum requirement requirement,
@@ -78,12 +91,14 @@ struct ruling step_time_judge(const struct gate *gate, enum requirement requirem
 {
     struct peak peak = {0};
     VECTOR_EACH (group, summary->groups)
-        if (group->timed && selector_picks_step(&gate->selector, group->kind))
+        if (group_is_steady(group, summary) && selector_picks_step(&gate->selector, group->kind))
             peak_offer(&peak, group,
-                       requirement == REQUIRE_MEDIAN
-                           ? median_or_unmeasured(&group->spans_ns)
-                           : percentile_or_unmeasured(&group->spans_ns, 99));
-    return peak_rule(peak, gate->limits[requirement], "there are no GPU times");
+                       requirement == REQUIRE_MEDIAN ? durations_median(&group->lengths)
+                                                     : durations_percentile(&group->lengths, 99));
+    return peak_rule(peak, gate->limits[requirement], "no step has a known length",
+                     peak.group && group_is_slowed(peak.group)
+                         ? " by the host's clock, slowed by sampling"
+                         : " by the host's clock");
 }
 
 struct ruling coverage_judge(const struct gate *gate, enum requirement requirement,

@@ -81,10 +81,11 @@ void ranges_name(struct recording *recording, bool keep_all)
         }
         extent_name(&extents[i], range->text, recording);
     }
-    for (uint32_t i = 0; i < recording->launches.count; i++) {
-        trace_id id = recording->launches.items[i].range;
+    VECTOR_EACH (launch, recording->launches) {
+        trace_id id = launch->range;
         if (id && extents[id - 1].name)
-            recording_rename(recording, i, extents[id - 1].name, NAMED_BY_NVTX);
+            launch->site =
+                recording_rename(recording, launch->site, extents[id - 1].name, NAMED_BY_NVTX);
     }
     free(extents);
 }

@@ -35,10 +35,12 @@ static size_t step_anchor(const struct recording *recording, const struct step *
     return 0;
 }
 
-/* An interval of no length only marks the start of a step. */
+/* An interval of no length only marks the start of a step. Stamps give no kernel's own time. */
 static struct launch_time *times_make(const struct recording *recording)
 {
     struct launch_time *times = memory_zeroed(recording->launches.count, sizeof *times);
+    if (recording->process.stamped)
+        return times;
     VECTOR_EACH (interval, recording->intervals) {
         if (interval->launch == NO_LAUNCH || interval->start_ns == interval->end_ns)
             continue;

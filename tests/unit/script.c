@@ -42,14 +42,14 @@ uint64_t script_launch(const struct scripted_launch *launch)
 {
     uint64_t id = ++script.launches;
     trace_id name = script_string(launch->name), layer = script_string(launch->layer);
-    ADD(TRACE_LAUNCH,
-        .launch = {id, script.step, launch->call, .kind = launch->kind, .name = name,
-                   .layer = layer, .named_by = (layer != 0) + launch->open_ended,
-                   .stack = launch->stack, .range = launch->range, .altered = launch->altered});
+    ADD(TRACE_LAUNCH, .launch = {id, script.step, launch->call, .kind = launch->kind, .name = name,
+                                 .layer = layer, .named_by = (layer != 0) + launch->open_ended,
+                                 .stack = launch->stack, .range = launch->range,
+                                 .altered = launch->altered, .graph = launch->graph});
     if (!script.first_name)
         script.first_name = name;
     if (launch->end)
-        ADD(TRACE_TIME, .time = {id, launch->start, launch->end});
+        ADD(TRACE_TIME, .time = {id, launch->start, launch->end, .more = launch->more});
     return id;
 }
 
@@ -72,6 +72,13 @@ void script_step_of(uint32_t kind, unsigned flags, uint64_t tokens)
     ADD(TRACE_STEP,
         .step = {script.step++, kind, variant, tokens, .shape = tokens, .warm = flags & WARM,
                  .examined = flags & EXAMINED, .last = flags & LAST});
+}
+
+void script_step_as(struct trace_step step)
+{
+    step.index = script.step++;
+    script.first_name = 0;
+    ADD(TRACE_STEP, .step = step);
 }
 
 uint64_t script_step_index(void)

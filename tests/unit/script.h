@@ -22,6 +22,7 @@ struct scripted_launch {
     uint32_t kind;
     trace_id stack, range;
     bool open_ended, altered;
+    uint32_t graph, more;
 };
 
 enum step_flags {
@@ -42,6 +43,8 @@ trace_id script_range(trace_id parent, const char *text);
 /* Ends the current step. The first is step 0. */
 void script_step(uint32_t kind, unsigned flags);
 void script_step_of(uint32_t kind, unsigned flags, uint64_t tokens);
+/* Likewise, with any fields but the index. */
+void script_step_as(struct trace_step step);
 uint64_t script_step_index(void);
 void script_sample(uint64_t launch, uint32_t cache, uint64_t duration_ns);
 void script_check(uint64_t launch, const char *op, struct trace_check *check);

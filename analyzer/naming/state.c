@@ -1,0 +1,22 @@
+#include "analyzer/naming/state.h"
+
+#include <stdlib.h>
+
+void naming_forget(struct naming *naming)
+{
+    VECTOR_EACH (sites, naming->answers)
+        free(*sites);
+    index_free(&naming->passage_index);
+    naming->passage_index = (struct index){0};
+    naming->answers.count = naming->remembered = 0;
+}
+
+void naming_free(struct naming *naming)
+{
+    naming_forget(naming);
+    VECTOR_EACH (sites, naming->lenders)
+        free(sites->items);
+    free(naming->answers.items);
+    free(naming->lenders.items);
+    index_free(&naming->lender_index);
+}
