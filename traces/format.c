@@ -199,7 +199,7 @@ static const struct field calibration_fields[] = {
     FIELD(64, calibration.miss_ns), FIELD(64, calibration.flush_bytes),
     FIELD(BOOL, calibration.is_cold), FIELD(64, calibration.persisting_bytes),
     FIELD(64, calibration.timer_ns), FIELD(64, calibration.tick_ns),
-    FIELD(64, calibration.interval),
+    FIELD(64, calibration.interval), FIELD(BOOL, calibration.by_events),
 };
 
 static const struct field ceiling_fields[] = {

@@ -404,7 +404,7 @@ struct trace_note {
 /* Running totals, written now and then; the last one stands. */
 struct trace_totals {
     uint64_t hooked_kernels; /* kernels that the hooks saw, graph nodes included */
-    uint64_t cupti_kernels;  /* the program's kernels as CUPTI reported them */
+    uint64_t cupti_kernels;  /* the program's kernels that CUPTI gave a valid time */
     uint64_t cupti_dropped;  /* records that CUPTI lost, or gave with no valid time */
     bool timed;              /* CUPTI was attached */
     bool cupti_taken;        /* and another profiler has since taken it, or had it first */

@@ -60,6 +60,7 @@ struct trace_calibration {
     uint64_t timer_ns; /* what two events add to a kernel's time; it is taken off span times */
     uint64_t tick_ns;  /* the least step that the GPU's timer was seen to take */
     double interval;   /* sampling stops when a median is known to this share of itself */
+    bool by_events;    /* no CUPTI: kernels are timed as spans are, and `timer_ns` has no launch */
 };
 
 /* What a GPU has a limit on. */

@@ -60,6 +60,8 @@ static void calibration_fill(json_t *object, const struct trace_calibration *cal
     put_count(object, "persisting_bytes", calibration->persisting_bytes);
     put_count(object, "timer_ns", calibration->timer_ns);
     put_number_or_null(object, "tick_ns", calibration->tick_ns);
+    if (calibration->by_events)
+        put(object, "by_events", json_true());
 }
 
 static void cards_fill(json_t *object, const struct timing *timing)

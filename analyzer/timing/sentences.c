@@ -62,10 +62,11 @@ static void calibration_print(const char *card, const struct trace_calibration *
     if (calibration->persisting_bytes)
         text_print_line(0, "%s%s of persisting L2 was given up while kshim timed.", card,
                         figure_amount((double)calibration->persisting_bytes, "B").text);
-    text_print_line(0, "%sThe event timer costs %s, %s.", card,
-                    figure_duration(calibration->timer_ns).text,
-                    has_spans ? "which is taken off only what was timed as a whole"
-                              : "but single launches and A/B pairs are timed by CUPTI");
+    text_print_line(
+        0, "%sThe event timer costs %s, %s.", card, figure_duration(calibration->timer_ns).text,
+        calibration->by_events ? "which is taken off; with no CUPTI, it timed everything"
+        : has_spans            ? "which is taken off only what was timed as a whole"
+                               : "but single launches and A/B pairs are timed by CUPTI");
 }
 
 static void ceilings_print(const char *card, const struct ceilings *ceilings)

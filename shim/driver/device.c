@@ -189,12 +189,20 @@ struct lasting *device_add_lasting(struct device *device, uint64_t bytes, uint64
     return device->lasting = lasting;
 }
 
-bool device_holds_scratch(const struct device *device)
+static bool device_holds_scratch(const struct device *device)
 {
     for (int i = 0; i < SCRATCH_USES; i++)
         if (device->scratch[i].bytes)
             return true;
     return false;
+}
+
+struct device *device_holding_scratch(void)
+{
+    struct device *device = devices;
+    while (device && !device_holds_scratch(device))
+        device = device->next;
+    return device;
 }
 
 bool device_owns(const struct device *device, CUdeviceptr address)

@@ -110,7 +110,8 @@ void device_free(struct device *device, enum scratch_use use);
 /* Null if there is no room for it, as device_room counts that. */
 struct lasting *device_add_lasting(struct device *device, uint64_t bytes, uint64_t limit);
 
-bool device_holds_scratch(const struct device *device);
+/* The first that has any scratch memory, or null. */
+struct device *device_holding_scratch(void);
 bool device_owns(const struct device *device, CUdeviceptr address);
 void device_release(struct device *device);
 

@@ -76,6 +76,10 @@ struct driver {
 #define X(name, version) PFN_cu##name##_v##version name;
     DRIVER_FUNCTIONS(X)
 #undef X
+
+    /* From CUDA 12.5 on, and otherwise null. */
+    CUresult (*CtxRecordEvent)(CUcontext context, CUevent event);
+    CUresult (*KernelGetLibrary)(CUlibrary *library, CUkernel kernel);
 };
 
 /* Filled once driver_load has succeeded. */

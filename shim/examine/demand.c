@@ -1,7 +1,12 @@
 #include "shim/examine/demand.h"
 
+#include "shim/examine/rotation.h"
 #include "shim/examine/setup.h"
 #include "shim/program/config.h"
+#include "shim/program/fatbins.h"
+#include "shim/replay/pause.h"
+#include "shim/timing/clocks.h"
+#include "shim/timing/rivals.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -13,10 +18,13 @@ static PROCESS_STATE struct {
     struct demand posted;  /* until a step takes it */
     _Atomic uint64_t left;
     _Atomic enum demand_role role;
+    pthread_once_t clocks_started;
 
     struct demand taken, usual;
+    uint64_t usual_pause_ns;
     unsigned retries;
     bool is_retried; /* the current step does not count */
+    uint64_t offers;
 } demands;
 
 const char *demand_post(struct demand demand)
@@ -25,6 +33,9 @@ const char *demand_post(struct demand demand)
         return "nothing was asked for";
     if (!demand.steps || demand.steps > DEMAND_MOST_STEPS)
         return "the number of steps must be from 1 to 1000000";
+    fatbins_prepare();
+    if (demand.cold || demand.hot)
+        pthread_once(&demands.clocks_started, clocks_start);
     pthread_mutex_lock(&demands.mutex);
     bool is_busy = demands.left;
     if (!is_busy) {
@@ -55,6 +66,12 @@ bool demand_examines_step(void)
     return demands.role == DEMAND_WHOLE || demands.role == DEMAND_SAMPLE;
 }
 
+bool demand_is_ending(void)
+{
+    return demands.role == DEMAND_SAMPLE ||
+           (demands.role == DEMAND_WHOLE && demands.left == 1 && !demands.is_retried);
+}
+
 unsigned demand_try_again(void)
 {
     if (demands.role == DEMAND_WHOLE && !demands.is_retried && demands.retries < MOST_RETRIES) {
@@ -64,39 +81,66 @@ unsigned demand_try_again(void)
     return demands.retries;
 }
 
-static void config_set(struct demand demand)
+/* Every other offer is left for timing. What was asked for at start-up goes first. */
+static bool offer_take(void)
 {
-    config.shadow = demand.shadow;
-    config.cold = demand.cold;
-    config.hot = demand.hot;
-    config.blame = demand.blame;
+    return config.continuous && !config_examines() && !config.blame && !rivals_are_profiling() &&
+           demands.offers++ % 2;
 }
 
-static enum demand_role role_next(void)
+static enum demand_role role_next(bool is_sampled)
 {
-    bool was_whole = demands.role == DEMAND_WHOLE;
+    bool was_whole = demands.role == DEMAND_WHOLE, was_blamed = was_whole && demands.taken.blame;
     demands.left -= was_whole && !demands.is_retried;
     demands.is_retried = false;
-    if (!demands.posted.steps)
-        return demands.left                       ? DEMAND_WHOLE
-               : was_whole && demands.taken.blame ? DEMAND_WATCH
-                                                  : DEMAND_NONE;
-    demands.taken = demands.posted;
-    demands.posted.steps = demands.retries = 0;
-    return demands.taken.blame ? DEMAND_WATCH : DEMAND_WHOLE;
+    if (demands.posted.steps) {
+        demands.taken = demands.posted;
+        demands.posted.steps = demands.retries = 0;
+        return demands.taken.blame ? DEMAND_WATCH : DEMAND_WHOLE;
+    }
+    if (demands.left)
+        return DEMAND_WHOLE;
+    if (is_sampled) {
+        demands.taken = (struct demand){.shadow = true};
+        return DEMAND_SAMPLE;
+    }
+    return was_blamed || (demands.role != DEMAND_NONE && device_holding_scratch()) ? DEMAND_WATCH
+                                                                                   : DEMAND_NONE;
+}
+
+static void usual_leave(void)
+{
+    demands.usual = (struct demand){config.shadow, config.cold, config.hot, config.blame, 0};
+    demands.usual_pause_ns = config.max_pause_ns;
+    if (!config_is_full() || !config_has_rules())
+        pause_doubt_streams();
+    setup_need_rules();
+}
+
+static void config_set(enum demand_role role)
+{
+    const struct demand *demand = role == DEMAND_NONE ? &demands.usual : &demands.taken;
+    config.shadow = demand->shadow;
+    config.cold = demand->cold;
+    config.hot = demand->hot;
+    config.blame = demand->blame;
+    config.max_pause_ns = role == DEMAND_SAMPLE ? config_sample_pause_ns() : demands.usual_pause_ns;
 }
 
 void demand_step_begin(bool is_offered)
 {
-    (void)is_offered;
-    if (!demand_wants_steps())
+    bool is_sampled = is_offered && !demand_wants_steps() && offer_take();
+    if (!is_sampled && !demand_wants_steps())
         return;
     if (demands.role == DEMAND_NONE)
-        demands.usual = (struct demand){config.shadow, config.cold, config.hot, config.blame, 0};
+        usual_leave();
+    rotation_end();
     pthread_mutex_lock(&demands.mutex);
-    demands.role = role_next();
+    demands.role = role_next(is_sampled);
     pthread_mutex_unlock(&demands.mutex);
-    config_set(demands.role == DEMAND_NONE ? demands.usual : demands.taken);
-    if (demands.role != DEMAND_NONE)
-        setup_need_rules();
+    config_set(demands.role);
+    if (demands.role == DEMAND_SAMPLE)
+        rotation_begin();
+    for (const struct device *each = device_list(); each && config_times_cache(); each = each->next)
+        clocks_watch(each);
 }

@@ -35,12 +35,15 @@ bool demand_examines_step(void);
 
 enum demand_role {
     DEMAND_NONE,  /* the start-up settings decide */
-    DEMAND_WATCH, /* blame looks at the steps before and after its own */
+    DEMAND_WATCH, /* blame looks at the steps around its own, or memory is still to give back */
     DEMAND_WHOLE,
     DEMAND_SAMPLE,
 };
 
 enum demand_role demand_role(void);
+
+/* Whether the current step is the last to be examined for now. */
+bool demand_is_ending(void);
 
 /* The current step could not be examined, but another may be. Returns how often that has been. */
 unsigned demand_try_again(void);

@@ -3,8 +3,10 @@
 #include "shim/examine/ab/shapes.h"
 #include "shim/examine/blame/blame.h"
 #include "shim/examine/choice.h"
+#include "shim/examine/demand.h"
 #include "shim/examine/job.h"
 #include "shim/examine/nodes.h"
+#include "shim/examine/rotation.h"
 #include "shim/examine/ruled.h"
 #include "shim/examine/setup.h"
 #include "shim/examine/shadow.h"
@@ -13,7 +15,6 @@
 #include "shim/program/steps.h"
 #include "shim/replay/pause.h"
 #include "shim/replay/reach.h"
-#include "shim/timing/activity.h"
 
 #define MAX_ATTEMPTS 3
 #define MAX_GUESSES 4 /* steps that are examined in case they prove to be the first prefill */
@@ -34,8 +35,9 @@ static THREAD_STATE bool is_call_shadowed;
 
 static bool step_is_guessed(void)
 {
-    return config.at.choice == STEP_KIND_NUMBER && config.at.kind == TRACE_PREFILL &&
-           config.at.number == 0 && examine.guesses < MAX_GUESSES && steps_may_prove_prefill();
+    return demand_role() == DEMAND_NONE && config.at.choice == STEP_KIND_NUMBER &&
+           config.at.kind == TRACE_PREFILL && config.at.number == 0 &&
+           examine.guesses < MAX_GUESSES && steps_may_prove_prefill();
 }
 
 static bool step_is_chosen(void)
@@ -78,11 +80,6 @@ static const char *step_refusal(const struct device *device)
     return examine.stalled ? PAUSE_BUSY : device ? NULL : "the thread has no current context";
 }
 
-static const char *replay_refusal(const struct device *device)
-{
-    return activity_running() ? step_refusal(device) : "CUPTI is not attached";
-}
-
 static void launch_refuse(const struct window_job *job, const struct launch *launch,
                           const char *reason)
 {
@@ -97,7 +94,7 @@ static void launch_refuse(const struct window_job *job, const struct launch *lau
 static bool launch_enclose(const struct window_job *job, struct device *device,
                            const struct launch *launch, CUstream stream)
 {
-    const char *reason = replay_refusal(device);
+    const char *reason = step_refusal(device);
     if (!reason)
         reason = reach_refusal(device, launch, stream);
     if (!reason && window_fits(job, device, stream, launch))
@@ -133,7 +130,7 @@ struct examined examine_launch(struct device *device, const struct launch *launc
     examined.ends_window = job == &trial_job && !launch->call;
     if (is_altered && (job || is_chosen))
         launch_refuse(is_chosen ? &eager_job : job, launch, ALTERED);
-    if (!is_chosen || launch->kind != TRACE_KERNEL)
+    if (!(is_chosen && launch->kind == TRACE_KERNEL) && !rotation_takes_launch(launch))
         return examined;
     if (config.shadow && !outcome_note(ruled_begin(device, launch, stream,
                                                    is_altered ? ALTERED : step_refusal(device))))
@@ -158,13 +155,16 @@ bool examine_graph(struct device *device, const struct graph *graph, CUstream st
                    const struct alteration *alterations, struct launch_list *nodes)
 {
     blame_graph(device, graph, stream, alterations);
-    const struct window_job *job = step_is_chosen() && nodes_list(nodes, graph) ? &graph_job
-                                   : nodes_list_for_trials(nodes, graph)        ? &trial_job
-                                                                                : NULL;
+    bool is_sampled = rotation_enters(graph);
+    const struct window_job *job = NULL;
+    if ((is_sampled || step_is_chosen()) && nodes_list(nodes, graph))
+        job = is_sampled ? &sample_job : &graph_job;
+    else if (nodes_list_for_trials(nodes, graph))
+        job = &trial_job;
     if (!job)
         return false;
     const char *reason = alterations ? "a what-if alters its graph" : nodes_refusal(graph);
-    if (!reason && !(reason = replay_refusal(device)))
+    if (!reason && !(reason = step_refusal(device)))
         reason = outcome_note(window_open(job, device, stream, nodes->items, nodes->count));
     window_job_skip(job, nodes, 0, reason);
     return !reason;
@@ -188,8 +188,8 @@ bool examine_product(struct device *device, const struct product *product, uint6
     if (examine.altered_call == call || blame_may_sweep())
         window_end();
     bool is_recorded = blame_product(device, product, call, layer, alteration);
-    is_call_shadowed =
-        config.shadow && step_is_chosen() && product_shadow(device, product, call, layer);
+    is_call_shadowed = config.shadow && (step_is_chosen() || rotation_takes_call()) &&
+                       product_shadow(device, product, call, layer);
     return is_recorded || is_call_shadowed || setup.candidates.count;
 }
 
@@ -209,14 +209,6 @@ void examine_product_end(uint64_t call, trace_id layer, bool accepted)
     blame_product_end(call, accepted);
 }
 
-static struct device *scratch_holder(void)
-{
-    struct device *device = device_list();
-    while (device && !device_holds_scratch(device))
-        device = device->next;
-    return device;
-}
-
 /* Freeing waits for the GPU, so the program has to be paused. */
 static void scratch_release(void)
 {
@@ -228,7 +220,7 @@ static void scratch_release(void)
 void examine_rest(void)
 {
     examine_barrier();
-    if (scratch_holder() && !shadow_pending() && !blame_is_recording() && pause_is_free())
+    if (device_holding_scratch() && !shadow_pending() && !blame_is_recording() && pause_is_free())
         scratch_release();
 }
 
@@ -236,11 +228,30 @@ bool examine_release(void)
 {
     examine_break("asked how much memory is free, ran short of it, or began a capture");
     uint64_t deadline;
-    struct device *holder = scratch_holder();
+    struct device *holder = device_holding_scratch();
     if (!holder || (!pause_is_free() && pause_begin(holder, &deadline)))
         return false;
     scratch_release();
     return true;
+}
+
+/* The first retry has saved whatever could be; if that failed, the host is the writer. */
+static void chosen_step_end(void)
+{
+    struct step_group *group = step_is_chosen() ? steps_group() : NULL;
+    if (group) {
+        examine.groups += !group->examined;
+        examine.one_by_one = examine.try_again && group->examined % MAX_ATTEMPTS == 1;
+        group->examined = examine.try_again ? group->examined + 1 : MAX_ATTEMPTS;
+    }
+    examine.guesses += step_is_guessed();
+}
+
+static void demanded_step_end(void)
+{
+    examine.one_by_one = examine.try_again && demand_try_again() == 2;
+    if (demand_is_ending() && !examine.stalled)
+        examine_release();
 }
 
 void examine_step_end(void)
@@ -249,14 +260,10 @@ void examine_step_end(void)
     blame_step_end();
     examine_rest();
     ruled_end();
-    struct step_group *group = step_is_chosen() ? steps_group() : NULL;
-    if (group) {
-        examine.groups += !group->examined;
-        /* The first retry has saved whatever could be; if that failed, the host is the writer. */
-        examine.one_by_one = examine.try_again && group->examined % MAX_ATTEMPTS == 1;
-        group->examined = examine.try_again ? group->examined + 1 : MAX_ATTEMPTS;
-    }
-    examine.guesses += step_is_guessed();
+    if (demand_role() == DEMAND_NONE)
+        chosen_step_end();
+    else
+        demanded_step_end();
     examine.try_again = examine.stalled = false;
 }
 
@@ -265,8 +272,9 @@ void examine_finish(void)
     window_abandon("the program exited without waiting for it");
     ruled_end();
     blame_finish();
-    if ((config_examines() || config.blame) && config.at.choice != STEP_DEFAULT &&
-        !choice_has_taken() && !examine.guesses && !step_is_guessed())
+    if (demand_role() == DEMAND_NONE && (config_examines() || config.blame) &&
+        config.at.choice != STEP_DEFAULT && !choice_has_taken() && !examine.guesses &&
+        !step_is_guessed())
         recorder_note("KSHIM_AT chose no step, so nothing was examined; `kshim report --by step` "
                       "lists the steps");
 }

@@ -1,7 +1,9 @@
 #include "shim/examine/job.h"
 
 #include "shim/examine/ab/trials.h"
+#include "shim/examine/demand.h"
 #include "shim/examine/rerun.h"
+#include "shim/examine/rotation.h"
 #include "shim/examine/ruled.h"
 #include "shim/examine/setup.h"
 #include "shim/examine/shadow.h"
@@ -23,7 +25,8 @@ static PROCESS_STATE struct {
 
 static bool job_reruns(void)
 {
-    return setup.rerun && (config.shadow || config.blame || *config.config_file);
+    return setup.rerun && demand_role() != DEMAND_SAMPLE &&
+           (config.shadow || config.blame || *config.config_file);
 }
 
 bool job_replays(const struct launch *launch)
@@ -112,7 +115,7 @@ static void node_before(struct device *device, const struct launch *launch)
     job.is_shadowed = config.shadow && !ruled_begin(device, launch, device->stream, NULL);
 }
 
-static CUresult node_measure(const struct stretch *kernel)
+static CUresult node_check(const struct stretch *kernel)
 {
     const struct launch *launch = kernel->launches;
     if (launch->closes_call)
@@ -121,13 +124,18 @@ static CUresult node_measure(const struct stretch *kernel)
     if (job.is_shadowed)
         skip_launch(TRACE_SHADOW, launch, shadow_finish(0, launch->id));
     job.is_shadowed = false;
+    return CUDA_SUCCESS;
+}
+
+static CUresult node_measure(const struct stretch *kernel)
+{
+    node_check(kernel);
     return launch_measure(kernel);
 }
 
 /* A node that got as far as node_before has been dealt with there, unless its check is in hand. */
-static void node_skip(const struct launch *launch, const char *reason)
+static void check_skip(const struct launch *launch, const char *reason)
 {
-    launch_skip(launch, reason);
     if (launch->closes_call) {
         shadow_cancel(launch->call, 0);
         skip_call(launch->call, launch->naming.layer, reason);
@@ -138,6 +146,12 @@ static void node_skip(const struct launch *launch, const char *reason)
         skip_launch(TRACE_SHADOW, launch, reason);
     shadow_cancel(0, launch->id);
     job.is_shadowed = false;
+}
+
+static void node_skip(const struct launch *launch, const char *reason)
+{
+    launch_skip(launch, reason);
+    check_skip(launch, reason);
 }
 
 static void trials_begin(struct device *device, const struct launch_list *all)
@@ -174,4 +188,15 @@ const struct window_job graph_job = {
     .measure = node_measure,
     .skip = node_skip,
     .runs = job_runs,
+};
+
+const struct window_job sample_job = {
+    .prepare = job_prepare,
+    .begin = job_begin,
+    .end = job_end,
+    .stretch_jobs = (const struct stretch_job *const[]){NULL},
+    .takes = rotation_takes_node,
+    .before = node_before,
+    .measure = node_check,
+    .skip = check_skip,
 };

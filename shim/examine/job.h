@@ -11,6 +11,9 @@ extern const struct window_job eager_job;
 /* A graph runs once, whole, so its shadow checks are of the replayed nodes too. */
 extern const struct window_job graph_job;
 
+/* Shadow checks alone, of the nodes that rotation.h takes. */
+extern const struct window_job sample_job;
+
 /* Candidates alone, in a step that is not otherwise examined. */
 extern const struct window_job trial_job;
 

@@ -39,6 +39,11 @@ void setup_read(void)
         recorder_note("%s; the file is ignored", setup.document.error);
         setup_clear();
     }
-    if (config_has_rules())
+    if (config_has_rules() || config.continuous)
         setup_need_rules();
+    if (!config_is_full() && (setup.what_ifs.count || setup.candidates.count)) {
+        recorder_note("what-ifs and candidates need every launch, so with --continuous they are "
+                      "ignored unless --full is given");
+        setup.what_ifs.count = setup.candidates.count = 0;
+    }
 }

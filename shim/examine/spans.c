@@ -31,12 +31,16 @@ CUresult spans_time_kernel(const struct stretch *kernel)
 {
     struct series series = {0};
     const char *reason = NULL;
+    if (scope_is_asked(SCOPE_LAUNCH) && series_finest_timer() == BY_EVENTS)
+        recorder_note("CUPTI is not attached, so cold and hot times are by events, and include "
+                      "the time that the GPU takes to start a kernel");
     for (enum trace_cache_state state = TRACE_COLD;
          scope_is_asked(SCOPE_LAUNCH) && !series.result && state <= TRACE_HOT; state++) {
         if (!state_is_asked(state))
             continue;
         const char *failure =
-            cache_time(&series, &(struct timed_work){kernel, NULL, state, BY_CUPTI}, &setup.timing);
+            cache_time(&series, &(struct timed_work){kernel, NULL, state, series_finest_timer()},
+                       &setup.timing);
         for (size_t i = 0; !failure && i < series.count; i++)
             RECORD(TRACE_SAMPLE, sample, .launch = kernel->launches->id,
                    .duration_ns = (uint64_t)series.times[i], .state = state);

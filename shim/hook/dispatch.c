@@ -9,6 +9,7 @@
 #include "shim/program/captures.h"
 #include "shim/program/config.h"
 #include "shim/program/gate.h"
+#include "shim/program/images.h"
 #include "shim/program/steps.h"
 #include "shim/program/streams.h"
 #include "shim/replay/pause.h"
@@ -105,6 +106,7 @@ static void call_before(struct call *call)
         break;
     case CALL_UNLOAD:
         examine_break("unloaded a module");
+        images_unloaded(address_pointer(call->handle));
         modules_forget();
         break;
     case CALL_DESTROY_CONTEXT:

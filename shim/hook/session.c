@@ -8,6 +8,7 @@
 #include "shim/examine/setup.h"
 #include "shim/examine/twin_code.h"
 #include "shim/program/config.h"
+#include "shim/program/fatbins.h"
 #include "shim/program/gate.h"
 #include "shim/program/recorder.h"
 #include "shim/program/stacks.h"
@@ -112,7 +113,8 @@ bool session_running(void)
         return false;
     pthread_once(&settled, settings_settle);
     rivals_look();
-    bool has_cupti = config_is_full() && profiler_load(), has_libunwind = stacks_load();
+    bool has_cupti = config_is_full() && (rivals_want_cupti() || profiler_load()),
+         has_libunwind = stacks_load();
     gate_enter();
     bool starts = state == SESSION_WAITING;
     if (starts)
@@ -121,6 +123,8 @@ bool session_running(void)
     if (starts && state == SESSION_RUNNING) {
         if (config.full || config_times_cache() || setup.candidates.count)
             clocks_start();
+        if (config_has_rules() || config.continuous)
+            fatbins_prepare();
         twin_code_prepare();
     }
     return state == SESSION_RUNNING;

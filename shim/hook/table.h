@@ -175,8 +175,8 @@ HOOK(cuGraphExecDestroy, (CUgraphExec exec), (exec), .kind = CALL_DESTROY_GRAPH,
 /* Lifetimes */
 HOOK(cuInit, (unsigned flags), (flags), .kind = CALL_INIT)
 HOOK(cuStreamDestroy_v2, (CUstream s), (s), .kind = CALL_DESTROY_STREAM, .stream = s)
-HOOK(cuModuleUnload, (CUmodule m), (m), .kind = CALL_UNLOAD)
-HOOK(cuLibraryUnload, (CUlibrary l), (l), .kind = CALL_UNLOAD)
+HOOK(cuModuleUnload, (CUmodule m), (m), .kind = CALL_UNLOAD, .handle = (uintptr_t)m)
+HOOK(cuLibraryUnload, (CUlibrary l), (l), .kind = CALL_UNLOAD, .handle = (uintptr_t)l)
 HOOK(cuCtxDestroy_v2, (CUcontext c), (c), .kind = CALL_DESTROY_CONTEXT, .destroyed = c)
 HOOK(cuGreenCtxDestroy, (void *c), (c), .kind = CALL_DESTROY_CONTEXT)
 HOOK(cuDevicePrimaryCtxRelease, (CUdevice d), (d), .kind = CALL_DESTROY_CONTEXT)

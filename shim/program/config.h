@@ -31,4 +31,7 @@ static inline bool config_has_rules(void)
 /* Whether the process began by asking for what needs every launch recorded, and CUPTI attached. */
 bool config_is_full(void);
 
+/* The longest pause for --continuous. */
+uint64_t config_sample_pause_ns(void);
+
 #endif

@@ -103,15 +103,18 @@ static const char *gauge_take(struct series *series, struct device *device, enum
     return reason;
 }
 
-/* What events add to a kernel's time by CUPTI, which is how the run is timed. */
+/* What events add to a kernel's time by CUPTI, which is how the run is timed. Without CUPTI only
+ * their own cost is known: a gauge of no blocks launches nothing. */
 static const char *timer_measure(struct trace_calibration *found, struct device *device)
 {
     struct series series;
-    struct gauge empty = {OWN_FLUSH, 1, &(struct flush_args){0, 0}};
-    const char *reason = gauge_take(&series, device, BY_CUPTI, 1, empty);
-    double own_ns = reason ? 0 : series_median(&series).value;
+    struct gauge empty = {OWN_FLUSH, !found->by_events, &(struct flush_args){0, 0}};
+    const char *reason = found->by_events ? NULL : gauge_take(&series, device, BY_CUPTI, 1, empty);
+    double own_ns = reason || found->by_events ? 0 : series_median(&series).value;
+    if (!reason)
+        reason = gauge_take(&series, device, BY_EVENTS, TIMER_ROUNDS, empty);
     found->tick_ns = series.tick_ns;
-    if (reason || (reason = gauge_take(&series, device, BY_EVENTS, TIMER_ROUNDS, empty)))
+    if (reason)
         return reason;
     found->timer_ns = (uint64_t)MAX(series_median(&series).value - own_ns, 0);
     return NULL;
@@ -121,9 +124,12 @@ static void ceiling_measure(struct device *device, enum trace_unit unit, double 
                             struct gauge gauge)
 {
     struct series series;
-    if (!gauge_take(&series, device, BY_CUPTI, 1, gauge))
+    struct trace_calibration timer = {.by_events = series_finest_timer() == BY_EVENTS};
+    if ((!timer.by_events || !timer_measure(&timer, device)) &&
+        !gauge_take(&series, device, series_finest_timer(), 1, gauge) &&
+        series_median(&series).low > (double)timer.timer_ns)
         RECORD(TRACE_CEILING, ceiling, .device = (uint32_t)device->ordinal, .unit = unit,
-               .per_ns = amount / series_median(&series).low);
+               .per_ns = amount / (series_median(&series).low - (double)timer.timer_ns));
 }
 
 static void ceilings_measure(struct device *device, uint64_t l2)
@@ -157,6 +163,7 @@ void calibration_make(struct calibration *calibration, struct device *device)
     uint64_t l2 = (uint64_t)device_attribute(device, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE);
     const char *reason = l2 ? gauges_reserve(device, l2) : "the size of L2 is not known";
     found->device = (uint32_t)device->ordinal;
+    found->by_events = series_finest_timer() == BY_EVENTS;
     /* The ceilings come first, and bring the clocks up. */
     if (!reason)
         ceilings_measure(device, l2);

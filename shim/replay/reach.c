@@ -2,8 +2,10 @@
 
 #include "shim/program/allocations.h"
 #include "shim/program/cubins.h"
+#include "shim/program/images.h"
 #include "shim/program/steps.h"
 #include "shim/program/table.h"
+#include "shim/timing/activity.h"
 
 #include <sys/mman.h>
 #include <unistd.h>
@@ -79,6 +81,9 @@ static const char *code_refusal(struct device *device, const struct launch *laun
          cu.KernelGetFunction(&function, (CUkernel)launch->function)) ||
         cu.FuncGetModule(&module, function))
         return "the driver would not name its module";
+    if (!activity_has_cubins())
+        images_read(module, launch->kernel->is_function ? NULL : (CUkernel)launch->function,
+                    launch->kernel->name_key);
     bool found = false;
     for (const struct definition *each = cubins_find(launch->kernel->name_key); each;
          each = each->next) {

@@ -28,6 +28,11 @@ struct holds {
     _Atomic uint32_t released[ROUND_RUNS];
 };
 
+enum timer series_finest_timer(void)
+{
+    return activity_running() ? BY_CUPTI : BY_EVENTS;
+}
+
 static CUresult hold_queue(const struct device *device, const _Atomic uint32_t *release,
                            const struct hold_result *result)
 {
@@ -159,6 +164,8 @@ static void round_discard(struct series *series, const char *reason)
 const char *series_take(struct series *series)
 {
     const char *reason = NULL;
+    if (series->timer == BY_CUPTI && !activity_running())
+        return "CUPTI is not attached";
     if (series->timer == BY_EVENTS && (series->result = device_create_timers(series->device)))
         return driver_error(series->result);
     for (unsigned discards = 0; discards < MOST_DISCARDS && series->count < series->most;) {

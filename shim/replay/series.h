@@ -15,6 +15,9 @@ enum timer {
     BY_EVENTS, /* from its start to its end, and the events' own cost */
 };
 
+/* For a single kernel: CUPTI if it is attached. */
+enum timer series_finest_timer(void);
+
 struct series {
     struct device *device;
     enum timer timer;

@@ -19,7 +19,7 @@ struct replay {
 
 static PROCESS_STATE struct {
     const struct window_job *job; /* null while none is open */
-    uint64_t serial, opened_ns;
+    uint64_t serial, opened_ns, first_deadline_ns;
     CUstream stream;
     uint32_t thread;
     struct undo undo;
@@ -65,6 +65,7 @@ const char *window_open(const struct window_job *job, struct device *device, CUs
         return reason;
     window.job = job;
     window.opened_ns = clock_ns();
+    window.first_deadline_ns = deadline;
     window.stream = stream;
     window.thread = gate_thread();
     return NULL;
@@ -226,6 +227,34 @@ static const char *launches_replay(struct replay *replay)
     return reason;
 }
 
+static CUresult launch_look_at(const struct launch *launch, uint64_t deadline_ns)
+{
+    struct stretch kernel = {&window.undo, launch, 1, 0, deadline_ns};
+    CUresult result = cu.StreamSynchronize(window.undo.device->stream);
+    if (result)
+        return result;
+    window.job->before(window.undo.device, launch);
+    result = launch_run(launch, &kernel.ran_ns);
+    return result ? result : window.job->measure(&kernel);
+}
+
+/* All of them run, so unsaved memory ends as it did in the program's own run. */
+static const char *launches_sample(const struct replay *replay)
+{
+    CUresult result = undo_rewind(&window.undo);
+    size_t next = 0;
+    pause_limit(replay->deadline_ns);
+    for (; !result && next < window.all.count; next += !result) {
+        const struct launch *launch = &window.all.items[next];
+        result = launch->kind == TRACE_KERNEL && window.job->takes(launch)
+                     ? launch_look_at(launch, replay->deadline_ns)
+                     : launch_submit(launch, window.undo.device->stream);
+    }
+    pause_limit(0);
+    launches_skip(next, pause_error(result));
+    return pause_error(result);
+}
+
 static void result_restore(bool replayed_whole)
 {
     bool reproduced;
@@ -238,6 +267,8 @@ static const char *window_replay(void)
 {
     uint64_t deadline;
     const char *reason = pause_begin(window.undo.device, &deadline);
+    if (window.job->takes)
+        deadline = window.first_deadline_ns;
     /* The launches took no longer than the window was open, and kshim's own passes over memory
      * were foreseen to fit. Leave time for the one and a share for the other. */
     uint64_t now = clock_ns(), reserve = now - window.opened_ns + config.max_pause_ns / 8;
@@ -249,7 +280,7 @@ static const char *window_replay(void)
     }
     struct replay replay = {.deadline_ns = deadline - reserve};
     window.job->begin(window.undo.device, &window.all);
-    reason = launches_replay(&replay);
+    reason = window.job->takes ? launches_sample(&replay) : launches_replay(&replay);
     if (pause_fault())
         return reason;
     result_restore(!reason);

@@ -44,6 +44,10 @@ struct window_job {
     /* In place of `measure`. */
     void (*skip)(const struct launch *launch, const char *reason);
     unsigned (*runs)(void);
+
+    /* If this is not null, the job only looks at the kernels that it takes, and rewinds none. The
+     * window's two pauses then share one limit. */
+    bool (*takes)(const struct launch *launch);
 };
 
 /* Tells the job that none of the launches from `first` on will be measured. */

@@ -6,6 +6,7 @@
 #include "shim/program/gate.h"
 #include "shim/program/recorder.h"
 #include "shim/program/table.h"
+#include "shim/timing/rivals.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -17,8 +18,11 @@
 #define EXPECTATIONS (1u << 21)
 #define BUFFER_BYTES (1u << 20)
 #define MAX_BUFFERS 256
+#define SPARE_BUFFERS 4
+#define NAME_KEYS 128
 #define WATCHES 1024
 #define DELIVERY_NS 5000000
+#define CLOCK_SLACK_NS 60000000000ULL
 
 /* Later versions of these records only add fields at the end. */
 #if CUPTI_API_VERSION >= 130000
@@ -52,14 +56,27 @@ struct watch {
     uint64_t start, end;
 };
 
+/* What one buffer held. It is added up apart, as the program's threads write to `activity`. */
+struct delivery {
+    uint64_t longest_ns; /* that any work can have taken */
+    uint64_t reported, dropped;
+    struct name_key {
+        const char *name;
+        uint64_t key;
+    } names[NAME_KEYS]; /* records share their names, which may be a kilobyte long */
+};
+
 static PROCESS_STATE struct {
     atomic_bool running, was_attached, is_taken;
+    bool takes_cubins;
     CUpti_SubscriberHandle subscriber;
     struct ticket *tickets; /* by correlation id */
     struct expected_node *expected;
     struct watch *watches;
     uint64_t watch_count;
-    atomic_uint buffers;
+    uint64_t attached_ns;
+    atomic_uint buffers; /* that CUPTI holds */
+    uint8_t *_Atomic spares[SPARE_BUFFERS];
     pthread_mutex_t flushing;
     atomic_bool has_graphs;
     _Atomic uint64_t hooked, reported, dropped, totals_written;
@@ -74,6 +91,11 @@ static const CUpti_ActivityKind kinds[] = {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL
 bool activity_running(void)
 {
     return activity.running;
+}
+
+bool activity_has_cubins(void)
+{
+    return activity.running && activity.takes_cubins;
 }
 
 void activity_ticket(enum ticket_kind kind, uint64_t launch, uint32_t nodes)
@@ -94,8 +116,6 @@ uint64_t activity_watches(void)
 static void watch_take(uint64_t number, struct span span)
 {
     struct watch *watch = &activity.watches[number % WATCHES];
-    if (!span.start || span.end < span.start)
-        return;
     watch->start = span.start;
     watch->end = span.end;
     watch->number = number + 1;
@@ -164,10 +184,18 @@ static void CUPTIAPI callback(void *user, CUpti_CallbackDomain domain, CUpti_Cal
     activity.tickets[call->correlationId % TICKETS] = ticket;
 }
 
+static uint64_t name_key_of(struct delivery *delivery, const char *name)
+{
+    struct name_key *known = &delivery->names[(uintptr_t)name / 16 % NAME_KEYS];
+    if (known->name != name)
+        *known = (struct name_key){name, key_of_text(name)};
+    return known->key;
+}
+
 /* The low half of a node's id is its place in the graph. The driver may run a copy or memset node
  * as a kernel of its own, and then the span is corrected to say so. Returns 0 for a record that
  * does not fit its place, rather than guess. */
-static uint64_t node_launch(struct ticket ticket, struct span *span)
+static uint64_t node_launch(struct delivery *delivery, struct ticket ticket, struct span *span)
 {
     uint32_t index = (uint32_t)span->node;
     if (index >= ticket.nodes)
@@ -177,32 +205,41 @@ static uint64_t node_launch(struct ticket ticket, struct span *span)
         span->kind = TRACE_COPY;
         return ticket.launch + node.rank;
     }
-    bool fits = span->name && node.work == expectation(TRACE_KERNEL, key_of_text(span->name));
+    bool fits =
+        span->name && node.work == expectation(TRACE_KERNEL, name_key_of(delivery, span->name));
     return fits ? ticket.launch + node.rank : 0;
 }
 
-static void span_take(struct span span)
+/* A forced flush gives running work with no end, and CUPTI 13.0 has given wild times. */
+static bool span_is_valid(const struct delivery *delivery, struct span span)
+{
+    return span.start && span.end >= span.start && span.end - span.start <= delivery->longest_ns;
+}
+
+static void span_take(struct delivery *delivery, struct span span)
 {
     struct ticket ticket = activity.tickets[span.correlation % TICKETS];
     if (ticket.correlation != span.correlation) {
         if ((int32_t)(ticket.correlation - span.correlation) > 0) {
-            activity.dropped++; /* it came so late that its ticket is gone */
+            delivery->dropped++; /* it came so late that its ticket is gone */
             return;
         }
         ticket = (struct ticket){0};
     }
-    if (ticket.kind == TICKET_WATCH)
+    if (ticket.kind == TICKET_WATCH && span_is_valid(delivery, span))
         watch_take(ticket.launch, span);
     if (ticket.kind == TICKET_WATCH || ticket.kind == TICKET_OWN)
         return;
 
-    uint64_t launch = ticket.kind == TICKET_GRAPH ? node_launch(ticket, &span) : ticket.launch;
-    activity.reported += span.kind == TRACE_KERNEL;
-    if (!span.start || span.end < span.start)
-        activity.dropped++;
-    else
-        RECORD(TRACE_TIME, time, .launch = launch, .start_ns = span.start, .end_ns = span.end,
-               .kind = launch ? 0 : span.kind, .name = launch ? 0 : recorder_string(span.name));
+    uint64_t launch =
+        ticket.kind == TICKET_GRAPH ? node_launch(delivery, ticket, &span) : ticket.launch;
+    if (!span_is_valid(delivery, span)) {
+        delivery->dropped++;
+        return;
+    }
+    delivery->reported += span.kind == TRACE_KERNEL;
+    RECORD(TRACE_TIME, time, .launch = launch, .start_ns = span.start, .end_ns = span.end,
+           .kind = launch ? 0 : span.kind, .name = launch ? 0 : recorder_string(span.name));
 }
 
 #define SPAN(kind, name, record)                                                                   \
@@ -211,31 +248,47 @@ static void span_take(struct span span)
         kind, name, (record)->start, (record)->end, (record)->graphNodeId, (record)->correlationId \
     }
 
-static void record_take(const CUpti_Activity *record)
+static void record_take(struct delivery *delivery, const CUpti_Activity *record)
 {
     const kernel_record *kernel = (const void *)record;
     switch (record->kind) {
     case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL:
-        span_take(SPAN(TRACE_KERNEL, kernel->name, kernel));
+        span_take(delivery, SPAN(TRACE_KERNEL, kernel->name, kernel));
         break;
     case CUPTI_ACTIVITY_KIND_MEMCPY:
-        span_take(SPAN(TRACE_COPY, NULL, (const copy_record *)record));
+        span_take(delivery, SPAN(TRACE_COPY, NULL, (const copy_record *)record));
         break;
     case CUPTI_ACTIVITY_KIND_MEMCPY2:
-        span_take(SPAN(TRACE_COPY, NULL, (const CUpti_ActivityMemcpyPtoP4 *)record));
+        span_take(delivery, SPAN(TRACE_COPY, NULL, (const CUpti_ActivityMemcpyPtoP4 *)record));
         break;
     case CUPTI_ACTIVITY_KIND_MEMSET:
-        span_take(SPAN(TRACE_MEMSET, NULL, (const CUpti_ActivityMemset4 *)record));
+        span_take(delivery, SPAN(TRACE_MEMSET, NULL, (const CUpti_ActivityMemset4 *)record));
         break;
     default:
         break;
     }
 }
 
+/* A new one would cost the launching thread a page fault for every few records. */
+static uint8_t *buffer_find(void)
+{
+    uint8_t *buffer = NULL;
+    for (size_t i = 0; !buffer && i < SPARE_BUFFERS; i++)
+        buffer = atomic_exchange(&activity.spares[i], NULL);
+    return buffer ? buffer : malloc(BUFFER_BYTES);
+}
+
+static void buffer_spare(uint8_t *buffer)
+{
+    for (size_t i = 0; buffer && i < SPARE_BUFFERS; i++)
+        buffer = atomic_exchange(&activity.spares[i], buffer);
+    free(buffer);
+}
+
 /* Without a buffer, CUPTI drops records and counts them. */
 static void CUPTIAPI buffer_give(uint8_t **buffer, size_t *size, size_t *max_records)
 {
-    *buffer = activity.buffers < MAX_BUFFERS ? malloc(BUFFER_BYTES) : NULL;
+    *buffer = activity.buffers < MAX_BUFFERS ? buffer_find() : NULL;
     *size = *buffer ? BUFFER_BYTES : 0;
     *max_records = 0;
     activity.buffers += *buffer != NULL;
@@ -245,11 +298,14 @@ static void CUPTIAPI buffer_take(CUcontext context, uint32_t stream, uint8_t *bu
                                  size_t filled)
 {
     (void)context, (void)stream, (void)size;
+    struct delivery delivery = {.longest_ns = clock_ns() - activity.attached_ns + CLOCK_SLACK_NS};
     for (CUpti_Activity *record = NULL;
          activity.tickets && cupti.ActivityGetNextRecord(buffer, filled, &record) == CUPTI_SUCCESS;)
-        record_take(record);
+        record_take(&delivery, record);
+    activity.reported += delivery.reported;
+    activity.dropped += delivery.dropped;
     activity.buffers -= buffer != NULL;
-    free(buffer);
+    buffer_spare(buffer);
 }
 
 static CUptiResult callbacks_enable(CUpti_SubscriberHandle subscriber)
@@ -263,7 +319,8 @@ static CUptiResult callbacks_enable(CUpti_SubscriberHandle subscriber)
             if (strncmp(name, families[i], strlen(families[i])) == 0)
                 result = cupti.EnableCallback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
     }
-    if (!result && config_has_rules())
+    activity.takes_cubins = config_has_rules();
+    if (!result && activity.takes_cubins)
         result = cupti.EnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE,
                                       CUPTI_CBID_RESOURCE_MODULE_LOADED);
     return result;
@@ -291,13 +348,26 @@ void activity_start(void)
     activity.tickets = calloc(TICKETS, sizeof *activity.tickets);
     activity.expected = calloc(EXPECTATIONS, sizeof *activity.expected);
     activity.watches = calloc(WATCHES, sizeof *activity.watches);
-    CUptiResult result = activity.tickets && activity.expected && activity.watches
+    activity.attached_ns = clock_ns();
+    CUptiResult result = rivals_want_cupti() ? CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED
+                         : activity.tickets && activity.expected && activity.watches
                              ? activity_attach()
                              : CUPTI_ERROR_OUT_OF_MEMORY;
-    if (result)
+    activity.is_taken = result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
+    if (activity.is_taken)
+        recorder_note("another profiler had CUPTI first: launches are counted but not timed");
+    else if (result)
         recorder_note("cannot attach CUPTI (%s): launches are counted but not timed",
                       profiler_error(result));
     activity.running = activity.was_attached = !result;
+}
+
+/* Asking resets the count, so it is never asked for once CUPTI is another's. */
+static void dropped_collect(void)
+{
+    size_t dropped = 0;
+    cupti.ActivityGetNumDroppedRecords(NULL, 0, &dropped);
+    activity.dropped += dropped;
 }
 
 /* Our buffers must come back first: the other's callback would get them, and not know them. */
@@ -308,6 +378,7 @@ void activity_give_way(void)
         for (size_t i = 0; i < COUNT(kinds); i++)
             cupti.ActivityDisable(kinds[i]);
         cupti.ActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+        dropped_collect();
         cupti.Unsubscribe(activity.subscriber);
         activity.is_taken = true;
         recorder_note("another profiler took CUPTI: later launches are counted but not timed");
@@ -332,28 +403,28 @@ void activity_see_graph(void)
 void activity_deliver(void)
 {
     pthread_mutex_lock(&activity.flushing);
-    cupti.ActivityFlushAll(0);
+    if (activity.running)
+        cupti.ActivityFlushAll(0);
     pthread_mutex_unlock(&activity.flushing);
 }
 
 /* Each delivery is a chance of that fault, so with graphs, buffers come only when they are full. */
 void activity_flush(bool forced)
 {
-    size_t dropped = 0;
     pthread_mutex_lock(&activity.flushing);
-    if (activity.running && (forced || !activity.has_graphs)) {
+    if (activity.running && (forced || !activity.has_graphs))
         cupti.ActivityFlushAll(forced ? CUPTI_ACTIVITY_FLAG_FLUSH_FORCED : 0);
-        cupti.ActivityGetNumDroppedRecords(NULL, 0, &dropped);
-    }
+    if (activity.running)
+        dropped_collect();
     pthread_mutex_unlock(&activity.flushing);
-    activity.dropped += dropped;
     struct trace_totals totals = {.hooked_kernels = activity.hooked,
                                   .cupti_kernels = activity.reported,
                                   .cupti_dropped = activity.dropped,
                                   .timed = activity.was_attached,
                                   .cupti_taken = activity.is_taken};
     /* An idle program's trace does not grow. */
-    uint64_t sum = totals.hooked_kernels + totals.cupti_kernels + totals.cupti_dropped + 1;
+    uint64_t sum = totals.hooked_kernels + totals.cupti_kernels + totals.cupti_dropped +
+                   totals.cupti_taken + 1;
     if (atomic_exchange(&activity.totals_written, sum) != sum)
         recorder_add(&(struct trace_record){.tag = TRACE_TOTALS, .totals = totals});
 }

@@ -18,6 +18,9 @@ enum ticket_kind {
 void activity_start(void);
 bool activity_running(void);
 
+/* Whether CUPTI gives cubins.h all the code that is loaded. */
+bool activity_has_cubins(void);
+
 /* Takes in the last records and leaves CUPTI, for good, to another profiler. */
 void activity_give_way(void);
 

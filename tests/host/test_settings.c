@@ -77,12 +77,12 @@ static void assert_counted_but_not_timed(const struct run *run, size_t kernels)
 
 TEST(cupti_may_be_missing)
 {
-    assert_counted_but_not_timed(run_both(CACHE "LD_LIBRARY_PATH=" STANDIN_FOLDER
-                                                "/not_cupti:" STANDIN_FOLDER " linked simple"),
-                                 1);
+    assert_counted_but_not_timed(
+        run_both("LD_LIBRARY_PATH=" STANDIN_FOLDER "/not_cupti:" STANDIN_FOLDER " linked simple"),
+        1);
 }
 
 TEST(cupti_may_belong_to_another_profiler)
 {
-    assert_counted_but_not_timed(run_both(CACHE "linked own_profiler"), 3);
+    assert_counted_but_not_timed(run_both("linked own_profiler"), 3);
 }

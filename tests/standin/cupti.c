@@ -1,5 +1,9 @@
 /* A stand-in for CUPTI: one subscriber, callbacks on entry to the calls that give the GPU work and
- * on loading a cubin, and activity records that are delivered when they are flushed. */
+ * on loading a cubin, and activity records in buffers that are delivered, when full or flushed, to
+ * whoever registered last.
+ *
+ * With STANDIN_CUPTI=invalid, three kernels in ten get bad times. With STANDIN_CUPTI=stalled, each
+ * record takes a buffer, and only a forced flush delivers any. */
 #include "tests/standin/standin.h"
 
 #include <cupti.h>
@@ -42,10 +46,14 @@ static atomic_bool kinds_enabled[CUPTI_ACTIVITY_KIND_COUNT];
 static CUpti_BuffersCallbackRequestFunc buffer_request;
 static CUpti_BuffersCallbackCompleteFunc buffer_complete;
 
-static pthread_mutex_t flush_lock = PTHREAD_MUTEX_INITIALIZER;
-static pthread_mutex_t pending_lock = PTHREAD_MUTEX_INITIALIZER;
-static union record *pending;
-static size_t pending_count, pending_capacity;
+static bool gives_invalid, is_stalled;
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct buffer {
+    uint8_t *bytes;
+    size_t size, filled;
+} buffers[4096];
+static size_t buffer_count, dropped_count;
 
 static void call_entered(const char *symbol, uint32_t correlation)
 {
@@ -98,6 +106,46 @@ static union record record_of(const struct standin_activity *activity)
                                    COMMON_FIELDS(activity)}};
 }
 
+static void buffers_deliver(void)
+{
+    for (size_t i = 0; i < buffer_count; i++)
+        buffer_complete(NULL, 0, buffers[i].bytes, buffers[i].size, buffers[i].filled);
+    buffer_count = 0;
+}
+
+static struct buffer *buffer_with_room(void)
+{
+    struct buffer *last = buffer_count && !is_stalled ? &buffers[buffer_count - 1] : NULL;
+    if (last && last->size - last->filled >= sizeof(union record))
+        return last;
+    if (last)
+        buffers_deliver();
+    if (buffer_count == sizeof buffers / sizeof *buffers)
+        abort();
+    struct buffer *fresh = memset(&buffers[buffer_count], 0, sizeof *fresh);
+    buffer_request(&fresh->bytes, &fresh->size, &(size_t){0});
+    buffer_count += fresh->bytes != NULL;
+    return fresh->bytes ? fresh : NULL;
+}
+
+static void times_spoil(CUpti_ActivityKernel9 *kernel)
+{
+    static unsigned count;
+    switch (count++ % 10) {
+    case 0:
+        kernel->end = 0;
+        break;
+    case 1:
+        kernel->start = kernel->end = 0;
+        break;
+    case 2:
+        kernel->end += 1ULL << 60;
+        break;
+    default:
+        break;
+    }
+}
+
 static void activity_ended(const struct standin_activity *activity)
 {
     if (activity->graph_node && kinds_enabled[CUPTI_ACTIVITY_KIND_MEMCPY2])
@@ -105,21 +153,24 @@ static void activity_ended(const struct standin_activity *activity)
     union record record = record_of(activity);
     if (!kinds_enabled[record.any.kind])
         return;
-    pthread_mutex_lock(&pending_lock);
-    if (pending_count == pending_capacity) {
-        pending_capacity = 2 * pending_capacity + 64;
-        union record *larger = realloc(pending, pending_capacity * sizeof *pending);
-        if (!larger)
-            abort();
-        pending = larger;
+    if (gives_invalid && activity->kind == STANDIN_KERNEL)
+        times_spoil(&record.kernel);
+    pthread_mutex_lock(&lock);
+    struct buffer *buffer = buffer_with_room();
+    if (buffer) {
+        memcpy(buffer->bytes + buffer->filled, &record, sizeof record);
+        buffer->filled += sizeof record;
     }
-    pending[pending_count++] = record;
-    pthread_mutex_unlock(&pending_lock);
+    dropped_count += !buffer;
+    pthread_mutex_unlock(&lock);
 }
 
 __attribute__((constructor)) static void cupti_attach(void)
 {
     static const struct standin_observer observer = {call_entered, module_loaded, activity_ended};
+    const char *fault = getenv("STANDIN_CUPTI");
+    gives_invalid = fault && strcmp(fault, "invalid") == 0;
+    is_stalled = fault && strcmp(fault, "stalled") == 0;
     standin_observe(&observer);
 }
 
@@ -188,37 +239,14 @@ CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind)
     return CUPTI_SUCCESS;
 }
 
-/* Returns how many of the records went into the one buffer. */
-static size_t buffer_deliver(const union record *records, size_t count)
-{
-    uint8_t *buffer = NULL;
-    size_t size = 0, most_records = 0;
-    buffer_request(&buffer, &size, &most_records);
-    if (!buffer || size < sizeof *records)
-        abort();
-    if (count > size / sizeof *records)
-        count = size / sizeof *records;
-    memcpy(buffer, records, count * sizeof *records);
-    buffer_complete(NULL, 0, buffer, size, count * sizeof *records);
-    return count;
-}
-
 CUptiResult cuptiActivityFlushAll(uint32_t flags)
 {
-    (void)flags;
     if (!buffer_request)
         return CUPTI_ERROR_INVALID_OPERATION;
-    pthread_mutex_lock(&flush_lock);
-    pthread_mutex_lock(&pending_lock);
-    union record *records = pending;
-    size_t count = pending_count;
-    pending = NULL;
-    pending_count = pending_capacity = 0;
-    pthread_mutex_unlock(&pending_lock);
-    for (size_t done = 0; done < count;)
-        done += buffer_deliver(records + done, count - done);
-    free(records);
-    pthread_mutex_unlock(&flush_lock);
+    pthread_mutex_lock(&lock);
+    if (!is_stalled || flags & CUPTI_ACTIVITY_FLAG_FLUSH_FORCED)
+        buffers_deliver();
+    pthread_mutex_unlock(&lock);
     return CUPTI_SUCCESS;
 }
 
@@ -234,6 +262,9 @@ CUptiResult cuptiActivityGetNextRecord(uint8_t *buffer, size_t valid_bytes, CUpt
 CUptiResult cuptiActivityGetNumDroppedRecords(CUcontext context, uint32_t stream, size_t *dropped)
 {
     (void)context, (void)stream;
-    *dropped = 0;
+    pthread_mutex_lock(&lock);
+    *dropped = dropped_count;
+    dropped_count = 0;
+    pthread_mutex_unlock(&lock);
     return CUPTI_SUCCESS;
 }

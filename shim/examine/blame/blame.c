@@ -4,6 +4,7 @@
 #include "shim/examine/blame/kept.h"
 #include "shim/examine/blame/sweep.h"
 #include "shim/examine/choice.h"
+#include "shim/examine/demand.h"
 #include "shim/examine/nodes.h"
 #include "shim/examine/setup.h"
 #include "shim/program/allocations.h"
@@ -14,7 +15,6 @@
 #include "shim/program/table.h"
 #include "shim/replay/pause.h"
 #include "shim/replay/reach.h"
-#include "shim/timing/activity.h"
 
 #define MAX_FAILURES 8 /* in one group: an allocator may take a few steps to settle */
 #define SLOW_FAILURE 4 /* what one counts for that cost the program a long pause */
@@ -61,11 +61,13 @@ static void recording_drop(void)
 
 static void recording_end(const char *reason)
 {
-    if (blame.group) {
+    bool was_slow = reason == PAUSE_BUSY || reason == PAUSE_TOO_LONG;
+    if (reason && !was_slow)
+        demand_try_again();
+    if (blame.group && demand_role() == DEMAND_NONE) {
         blame.groups += !blame.group->blamed && !blame.group->blame_failures;
         blame.group->blamed += !reason;
-        blame.group->blame_failures +=
-            reason == PAUSE_BUSY || reason == PAUSE_TOO_LONG ? SLOW_FAILURE : reason != NULL;
+        blame.group->blame_failures += was_slow ? SLOW_FAILURE : reason != NULL;
     }
     if (reason)
         RECORD(TRACE_SKIP, skip, .step = blame.step, .count = 1, .feature = TRACE_BLAMES,
@@ -136,9 +138,8 @@ static void recording_review(struct device *device)
     blame.step = step;
     blame.tried = step + 1;
     blame.group = steps_group();
-    const char *reason = !activity_running() ? "CUPTI is not attached"
-                         : device            ? tape_open(&blame.tape, device)
-                                             : "the thread has no current context";
+    const char *reason =
+        device ? tape_open(&blame.tape, device) : "the thread has no current context";
     if (reason)
         recording_end(reason);
 }
@@ -188,7 +189,8 @@ static void launch_record(const struct launch *launch, CUstream stream,
 /* A module's variables are best known before memory is saved. */
 static void code_learn(struct device *device, const struct launch *launch, CUstream stream)
 {
-    if (device && launch->kernel && !launch->kernel->has_run && !streams_any_capturing())
+    if (device && launch->kernel && (!launch->kernel->has_run || demand_role() == DEMAND_WATCH) &&
+        !streams_any_capturing())
         reach_refusal(device, launch, stream);
 }
 
