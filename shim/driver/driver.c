@@ -40,7 +40,6 @@ static const char *driver_resolve(void *library)
             return functions[i].name;
         *functions[i].slot = found;
     }
-    cu.CtxRecordEvent = loader_symbol(library, "cuCtxRecordEvent");
     cu.KernelGetLibrary = loader_symbol(library, "cuKernelGetLibrary");
     return NULL;
 }

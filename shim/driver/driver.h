@@ -78,7 +78,6 @@ struct driver {
 #undef X
 
     /* From CUDA 12.5 on, and otherwise null. */
-    CUresult (*CtxRecordEvent)(CUcontext context, CUevent event);
     CUresult (*KernelGetLibrary)(CUlibrary *library, CUkernel kernel);
 };
 

@@ -1,10 +1,10 @@
 #include "shim/examine/demand.h"
 
+#include "shim/driver/device.h"
 #include "shim/examine/rotation.h"
 #include "shim/examine/setup.h"
 #include "shim/program/config.h"
 #include "shim/program/fatbins.h"
-#include "shim/replay/pause.h"
 #include "shim/timing/clocks.h"
 #include "shim/timing/rivals.h"
 
@@ -88,59 +88,58 @@ static bool offer_take(void)
            demands.offers++ % 2;
 }
 
-static enum demand_role role_next(bool is_sampled)
+static void role_set(enum demand_role role)
 {
-    bool was_whole = demands.role == DEMAND_WHOLE, was_blamed = was_whole && demands.taken.blame;
-    demands.left -= was_whole && !demands.is_retried;
-    demands.is_retried = false;
-    if (demands.posted.steps) {
-        demands.taken = demands.posted;
-        demands.posted.steps = demands.retries = 0;
-        return demands.taken.blame ? DEMAND_WATCH : DEMAND_WHOLE;
+    if (demands.role == DEMAND_NONE) {
+        demands.usual = (struct demand){config.shadow, config.cold, config.hot, config.blame, 0};
+        demands.usual_pause_ns = config.max_pause_ns;
     }
-    if (demands.left)
-        return DEMAND_WHOLE;
-    if (is_sampled) {
-        demands.taken = (struct demand){.shadow = true};
-        return DEMAND_SAMPLE;
-    }
-    return was_blamed || (demands.role != DEMAND_NONE && device_holding_scratch()) ? DEMAND_WATCH
-                                                                                   : DEMAND_NONE;
-}
-
-static void usual_leave(void)
-{
-    demands.usual = (struct demand){config.shadow, config.cold, config.hot, config.blame, 0};
-    demands.usual_pause_ns = config.max_pause_ns;
-    if (!config_is_full() || !config_has_rules())
-        pause_doubt_streams();
-    setup_need_rules();
-}
-
-static void config_set(enum demand_role role)
-{
     const struct demand *demand = role == DEMAND_NONE ? &demands.usual : &demands.taken;
     config.shadow = demand->shadow;
     config.cold = demand->cold;
     config.hot = demand->hot;
     config.blame = demand->blame;
     config.max_pause_ns = role == DEMAND_SAMPLE ? config_sample_pause_ns() : demands.usual_pause_ns;
+    demands.role = role;
+}
+
+static bool posted_take(void)
+{
+    pthread_mutex_lock(&demands.mutex);
+    bool is_posted = demands.posted.steps;
+    if (is_posted) {
+        demands.taken = demands.posted;
+        demands.posted.steps = demands.retries = 0;
+    }
+    pthread_mutex_unlock(&demands.mutex);
+    return is_posted;
 }
 
 void demand_step_begin(bool is_offered)
 {
-    bool is_sampled = is_offered && !demand_wants_steps() && offer_take();
-    if (!is_sampled && !demand_wants_steps())
-        return;
-    if (demands.role == DEMAND_NONE)
-        usual_leave();
+    if (demands.left && posted_take()) {
+        setup_need_rules();
+        role_set(demands.taken.blame ? DEMAND_WATCH : DEMAND_WHOLE);
+        for (struct device *each = device_list(); each && config_times_cache(); each = each->next)
+            clocks_watch(each);
+    } else if (is_offered && demands.role == DEMAND_NONE && offer_take()) {
+        demands.taken = (struct demand){.shadow = true};
+        role_set(DEMAND_SAMPLE);
+        rotation_begin();
+    }
+}
+
+void demand_step_end(void)
+{
+    bool was_whole = demands.role == DEMAND_WHOLE;
+    bool lingers = (was_whole && demands.taken.blame) || device_holding_scratch();
     rotation_end();
     pthread_mutex_lock(&demands.mutex);
-    demands.role = role_next(is_sampled);
+    demands.left -= was_whole && !demands.is_retried;
+    demands.is_retried = false;
+    if (demands.left && !demands.posted.steps)
+        role_set(DEMAND_WHOLE);
+    else
+        role_set(lingers ? DEMAND_WATCH : DEMAND_NONE);
     pthread_mutex_unlock(&demands.mutex);
-    config_set(demands.role);
-    if (demands.role == DEMAND_SAMPLE)
-        rotation_begin();
-    for (const struct device *each = device_list(); each && config_times_cache(); each = each->next)
-        clocks_watch(each);
 }

@@ -48,4 +48,7 @@ bool demand_is_ending(void);
 /* The current step could not be examined, but another may be. Returns how often that has been. */
 unsigned demand_try_again(void);
 
+/* For a step that has a role. */
+void demand_step_end(void);
+
 #endif

@@ -252,6 +252,7 @@ static void demanded_step_end(void)
     examine.one_by_one = examine.try_again && demand_try_again() == 2;
     if (demand_is_ending() && !examine.stalled)
         examine_release();
+    demand_step_end();
 }
 
 void examine_step_end(void)

@@ -6,7 +6,6 @@
 #include "shim/program/steps.h"
 #include "shim/program/streams.h"
 
-#include <sys/param.h>
 #include <time.h>
 
 #define POLL_NS 20000
@@ -17,21 +16,12 @@ const char PAUSE_CAPTURING[] = "a stream was being captured";
 const char PAUSE_TOO_LONG[] = "it would pause the program for longer than KSHIM_MAX_PAUSE";
 const char PAUSE_TOO_LARGE[] = "it needs more memory than is free, or than KSHIM_MAX_MEMORY";
 
-static const char OLD_DRIVER[] = "a driver older than CUDA 12.5 cannot show that the GPU is idle, "
-                                 "unless kshim examines the process from its start";
-
 static PROCESS_STATE _Atomic CUresult fault;
 static PROCESS_STATE uint64_t limit_ns;
-static PROCESS_STATE bool doubts_streams;
 
 void pause_limit(uint64_t deadline_ns)
 {
     limit_ns = deadline_ns;
-}
-
-void pause_doubt_streams(void)
-{
-    doubts_streams = true;
 }
 
 void pause_give_up(CUresult error)
@@ -63,38 +53,6 @@ CUresult pause_await(const struct device *device, uint64_t patience_ns)
     return result;
 }
 
-/* Such an event covers all of a context's streams, and makes none of them wait. */
-static CUresult context_drain(CUcontext context, uint64_t deadline_ns)
-{
-    CUevent event;
-    CUresult result = cu.EventCreate(&event, CU_EVENT_DISABLE_TIMING);
-    if (result)
-        return result;
-    uint64_t start = clock_ns();
-    if (!(result = cu.CtxRecordEvent(context, event)))
-        while ((result = cu.EventQuery(event)) == CUDA_ERROR_NOT_READY &&
-               poll_rest(start, MAX(deadline_ns, start + SPIN_NS)))
-            continue;
-    cu.EventDestroy(event);
-    return result;
-}
-
-static const char *contexts_drain(uint64_t deadline_ns)
-{
-    if (!cu.CtxRecordEvent)
-        return OLD_DRIVER;
-    CUresult result = CUDA_SUCCESS;
-    for (const struct device *each = device_list(); each && !result; each = each->next) {
-        CUcontext popped;
-        if (!(result = cu.CtxPushCurrent(each->context))) {
-            result = context_drain(each->context, deadline_ns);
-            cu.CtxPopCurrent(&popped);
-        }
-    }
-    doubts_streams = result;
-    return result == CUDA_ERROR_NOT_READY ? PAUSE_BUSY : pause_error(result);
-}
-
 /* Polls, because a synchronize would never return if a kernel waits for work that we hold up. */
 static const char *program_stop(uint64_t deadline_ns)
 {
@@ -109,7 +67,7 @@ static const char *program_stop(uint64_t deadline_ns)
     while ((result = streams_query()) == CUDA_ERROR_NOT_READY)
         if (!poll_rest(start, deadline_ns))
             return PAUSE_BUSY;
-    return !result && doubts_streams ? contexts_drain(deadline_ns) : pause_error(result);
+    return pause_error(result);
 }
 
 const char *pause_begin(struct device *device, uint64_t *deadline_ns)

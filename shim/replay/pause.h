@@ -18,9 +18,6 @@ const char *pause_begin(struct device *device, uint64_t *deadline_ns);
 /* For pauses within a pause: none gets a later deadline than this. 0 lifts it. */
 void pause_limit(uint64_t deadline_ns);
 
-/* The program may have given work to streams without streams.h hearing of it. */
-void pause_doubt_streams(void);
-
 /* Whether the program is already still. It does not wait. */
 bool pause_is_free(void);
 

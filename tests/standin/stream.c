@@ -11,7 +11,6 @@ struct CUevent_st {
     unsigned pending;
     uint64_t reached_ns;
     CUstream stream;
-    bool is_of_context; /* it stands for all work, even what is given later */
 };
 
 /* Slots are never reused, so that a stale handle is always noticed. */
@@ -208,24 +207,11 @@ CUresult cuEventRecord(CUevent event, CUstream handle)
     return stream_submit(stream, &(struct work){.event = event});
 }
 
-/* Not in the oldest toolkit's header. */
-EXPORTED CUresult cuCtxRecordEvent(CUcontext context, CUevent event);
-
-CUresult cuCtxRecordEvent(CUcontext context, CUevent event)
-{
-    ENTER(NEED_NO_CAPTURE);
-    event->is_of_context = true;
-    return event->alive && context == context_primary() ? CUDA_SUCCESS : driver_stale_handle();
-}
-
 CUresult cuEventQuery(CUevent event)
 {
     ENTER(NEED_NO_CAPTURE);
     if (!event->alive)
         return driver_stale_handle();
-    for (size_t i = 0; event->is_of_context && i < stream_count; i++)
-        if (!stream_finishes(&streams[i], NULL))
-            return CUDA_ERROR_NOT_READY;
     return !event->pending || stream_finishes(event->stream, event) ? CUDA_SUCCESS
                                                                     : CUDA_ERROR_NOT_READY;
 }
