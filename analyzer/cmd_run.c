@@ -87,7 +87,11 @@ static bool setting_apply(const struct setting *setting, struct settings *settin
     }
     bool is_path = setting->argument && (strcmp(setting->argument, "PATH") == 0 ||
                                          strcmp(setting->argument, "FILE") == 0);
-    char *absolute = is_path ? path_make_absolute(value) : NULL;
+    bool has_patterns = strcmp(setting->variable, "KSHIM_OUTPUT") == 0 ||
+                        strcmp(setting->variable, "KSHIM_METRICS") == 0;
+    char *absolute = has_patterns ? pattern_make_absolute(value)
+                     : is_path    ? path_make_absolute(value)
+                                  : NULL;
     variable_set(setting->variable, absolute ? absolute : value);
     free(absolute);
     return true;

@@ -1,6 +1,7 @@
 #include "analyzer/output.h"
 
 #include "analyzer/command.h"
+#include "traces/paths.h"
 #include "traces/reader.h"
 
 #include <errno.h>
@@ -17,6 +18,20 @@ char *path_make_absolute(const char *path)
     char *absolute = string_format("%s%s%s", folder ? folder : "", folder ? "/" : "", path);
     free(folder);
     return absolute;
+}
+
+char *pattern_make_absolute(const char *pattern)
+{
+    char *absolute = path_make_absolute(pattern);
+    const char *given = absolute + strlen(absolute) - strlen(pattern);
+    char *escaped = memory_zeroed(2 * strlen(absolute) + 1, 1), *end = escaped;
+    for (const char *at = absolute; *at; at++) {
+        if (at < given && *at == '%')
+            *end++ = '%';
+        *end++ = *at;
+    }
+    free(absolute);
+    return escaped;
 }
 
 /* Without the current directory in front, if it starts with that. */
@@ -59,13 +74,15 @@ bool path_is_trace(const char *path)
 }
 
 /* Better to hear it now than after a long run. */
-static bool path_check_creatable(const char *path)
+static bool path_check_creatable(const char *path, bool is_folder)
 {
-    char *copy = string_format("%s", path);
-    int error = access(dirname(copy), W_OK | X_OK) == 0 ? 0 : errno;
+    char *copy = string_format("%s%s", path, is_folder ? "/." : "");
+    char *folder = dirname(copy);
+    int error;
+    while ((error = access(folder, W_OK | X_OK) == 0 ? 0 : errno) == ENOENT &&
+           path_makes_folders(path) && strcmp(folder, ".") != 0)
+        folder = dirname(folder);
     free(copy);
-    if (!error && path[strlen(path) - 1] == '/')
-        error = EISDIR;
     if (error)
         command_say("cannot write %s: %s", path, strerror(error));
     return !error;
@@ -74,9 +91,13 @@ static bool path_check_creatable(const char *path)
 static bool output_clear_path(struct output *output)
 {
     struct stat status;
+    if (stat(output->path, &status) == 0 && S_ISDIR(status.st_mode))
+        return path_check_creatable(output->path, true);
+    if (path_has_pattern(output->path, strlen(output->path)))
+        return path_check_creatable(output->path, false);
     if (lstat(output->path, &status) != 0) {
         if (errno == ENOENT)
-            return path_check_creatable(output->path);
+            return path_check_creatable(output->path, false);
         command_say("cannot write %s: %s", output->path, strerror(errno));
         return false;
     }
@@ -84,6 +105,7 @@ static bool output_clear_path(struct output *output)
         command_say("%s exists and is not a kshim trace; refusing to replace it", output->path);
         return false;
     }
+    output->resolved = realpath(output->path, NULL);
     char *aside = temporary_create(string_format("%s.old-XXXXXX", output->path));
     if (aside && rename(output->path, aside) != 0) {
         command_say("cannot replace %s: %s", output->path, strerror(errno));
@@ -115,6 +137,7 @@ static void output_read_manifest(struct output *output)
     char *path = NULL;
     size_t capacity = 0;
     while (getdelim(&path, &capacity, 0, file) > 0) {
+        output->replaced |= output->resolved && paths_are_parts(output->resolved, path);
         const char *name = *path ? index_intern(&output->names, path_shorten(path)) : NULL;
         if (output->names.keys.count > output->traces.count)
             *VECTOR_PUSH(output->traces) = name;
@@ -123,9 +146,33 @@ static void output_read_manifest(struct output *output)
     fclose(file);
 }
 
+/* Whether the file is gone, and a later one carries its trace on. */
+static bool trace_was_retired(const string_list *traces, size_t number)
+{
+    if (access(traces->items[number], F_OK) == 0)
+        return false;
+    for (size_t later = number + 1; later < traces->count; later++)
+        if (paths_are_parts(traces->items[number], traces->items[later]))
+            return true;
+    return false;
+}
+
+static void output_forget_retired(struct output *output)
+{
+    string_list *traces = &output->traces;
+    size_t kept = 0;
+    for (size_t i = 0; i < traces->count; i++)
+        if (!trace_was_retired(traces, i))
+            traces->items[kept++] = traces->items[i];
+    if (kept < traces->count)
+        command_say("%zu of the %zu trace files are gone, as beyond --keep, and are left out",
+                    traces->count - kept, traces->count);
+    traces->count = kept;
+}
+
 static void output_settle_old_trace(const struct output *output)
 {
-    if (access(output->path, F_OK) == 0)
+    if (output->replaced || access(output->path, F_OK) == 0)
         unlink(output->old_trace);
     else if (rename(output->old_trace, output->path) != 0)
         command_say("the earlier trace is now %s: %s", output->old_trace, strerror(errno));
@@ -135,6 +182,7 @@ void output_finish(struct output *output)
 {
     if (output->manifest) {
         output_read_manifest(output);
+        output_forget_retired(output);
         unlink(output->manifest);
     }
     if (output->old_trace)
@@ -143,6 +191,7 @@ void output_finish(struct output *output)
 
 void output_free(struct output *output)
 {
+    free(output->resolved);
     free(output->old_trace);
     free(output->manifest);
     free(output->traces.items);

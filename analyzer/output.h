@@ -11,7 +11,9 @@
 struct output {
     const char *path; /* null if the shim picks the names */
     char *old_trace;  /* where the trace that was at `path` waits */
-    char *manifest;   /* each traced process appends its trace's path and a NUL byte */
+    char *resolved;   /* `path` as the manifest would give it, if there is such a trace */
+    bool replaced;    /* by one whose first file may be gone again */
+    char *manifest;   /* each traced process appends each file's path and a NUL byte */
     string_list traces;
     struct index names;
 };
@@ -25,6 +27,8 @@ void output_free(struct output *output);
 
 /* A new string. The command may change its directory before the shim reads its settings. */
 char *path_make_absolute(const char *path);
+/* The same for a path with patterns, among which a % in the directory's name must not count. */
+char *pattern_make_absolute(const char *pattern);
 
 bool path_is_trace(const char *path);
 

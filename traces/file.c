@@ -20,6 +20,19 @@ static int path_resolve(char absolute[PATH_MAX], const char *path)
     return length >= PATH_MAX ? ENAMETOOLONG : 0;
 }
 
+static bool file_matches(const struct file_identity *identity, const struct stat *status)
+{
+    return status->st_dev == identity->device && status->st_ino == identity->inode &&
+           status->st_size == identity->size;
+}
+
+/* Where the table of descriptors is the program's too, the number may by now be one of its own. */
+static bool descriptor_matches(const struct trace_file *file, int fd)
+{
+    struct stat status;
+    return fstat(fd, &status) == 0 && file_matches(&file->identity, &status);
+}
+
 int trace_file_create(struct trace_file *file, const char *path)
 {
     struct stat status;
@@ -27,31 +40,29 @@ int trace_file_create(struct trace_file *file, const char *path)
     if (error)
         return error;
     int fd = open(file->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    if (fd < 0)
+    if (fd < 0 || lstat(file->path, &status) != 0)
         return errno;
-    /* The umask may have taken away the right to open it again. Some file systems have no modes. */
-    (void)fchmod(fd, 0600);
-    close(fd);
-    if (stat(file->path, &status) != 0)
-        return errno;
-    file->device = status.st_dev;
-    file->inode = status.st_ino;
-    file->size = 0;
+    file->identity = (struct file_identity){status.st_dev, status.st_ino, 0};
+    if (descriptor_matches(file, fd)) {
+        /* The umask may have taken away the right to open it again. Not all disks have modes. */
+        (void)fchmod(fd, 0600);
+        close(fd);
+    }
     return 0;
 }
 
-/* The size counts too, because a new file often gets the inode of the one just deleted. */
-static bool file_matches(const struct trace_file *file, const struct stat *status)
+void trace_file_remove(const char *path, const struct file_identity *identity)
 {
-    return status->st_dev == file->device && status->st_ino == file->inode &&
-           status->st_size == file->size;
+    struct stat status;
+    if (lstat(path, &status) == 0 && file_matches(identity, &status))
+        unlink(path);
 }
 
 /* The kernel shortens a write that crosses the limit, and signals one that starts at it. */
 static bool file_is_at_limit(const struct trace_file *file)
 {
     struct rlimit limit;
-    return getrlimit(RLIMIT_FSIZE, &limit) == 0 && (rlim_t)file->size >= limit.rlim_cur;
+    return getrlimit(RLIMIT_FSIZE, &limit) == 0 && (rlim_t)file->identity.size >= limit.rlim_cur;
 }
 
 /* Writes some of the data, and adds that to the size. EBADF means that the program closed the
@@ -61,28 +72,28 @@ static int file_write_once(struct trace_file *file, const void *data, size_t siz
     struct stat status;
     if (file_is_at_limit(file))
         return EFBIG;
-    if (stat(file->path, &status) != 0)
+    if (lstat(file->path, &status) != 0)
         return errno;
-    if (!file_matches(file, &status))
+    if (!file_matches(&file->identity, &status))
         return ESTALE;
-    int fd = open(file->path, O_WRONLY | O_APPEND | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    int fd = open(file->path, O_WRONLY | O_APPEND | O_CLOEXEC | O_NONBLOCK | O_NOCTTY | O_NOFOLLOW);
     if (fd < 0)
         return errno;
-    if (fstat(fd, &status) != 0 || !file_matches(file, &status))
+    if (!descriptor_matches(file, fd))
         return EBADF;
     ssize_t written = write(fd, data, size);
     int error = written < 0 ? errno : 0;
     if (error != EBADF)
         close(fd);
     if (written > 0)
-        file->size += written;
+        file->identity.size += written;
     return written ? error : ENOSPC;
 }
 
 int trace_file_append(struct trace_file *file, const void *data, size_t size)
 {
-    off_t start = file->size;
-    for (size_t done = 0, attempts = 0; done < size; done = (size_t)(file->size - start)) {
+    off_t start = file->identity.size;
+    for (size_t done = 0, attempts = 0; done < size; done = (size_t)(file->identity.size - start)) {
         int error = file_write_once(file, (const char *)data + done, size - done);
         bool passing = error == EBADF || error == EINTR;
         if (error && (!passing || ++attempts == MAX_ATTEMPTS))

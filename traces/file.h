@@ -8,11 +8,16 @@
 #include <stddef.h>
 #include <sys/types.h>
 
-struct trace_file {
-    char path[PATH_MAX];
+/* The size counts too, because a new file often gets the inode of the one just deleted. */
+struct file_identity {
     dev_t device;
     ino_t inode;
     off_t size;
+};
+
+struct trace_file {
+    char path[PATH_MAX];
+    struct file_identity identity;
 };
 
 /* Creates an empty file, which must not exist, for its owner alone. */
@@ -20,5 +25,8 @@ int trace_file_create(struct trace_file *file, const char *path);
 
 /* ENOENT if the file was deleted; ESTALE if it was replaced, or someone else changed its size. */
 int trace_file_append(struct trace_file *file, const void *data, size_t size);
+
+/* Unless another file, or a link, has taken its place. */
+void trace_file_remove(const char *path, const struct file_identity *identity);
 
 #endif

@@ -8,9 +8,10 @@
 #define AT(member) offsetof(struct trace_record, member)
 
 /* clang-format off */
-#define FIELD(type, member)       {#member, FIELD_##type, AT(member), AT(member), false}
-#define FIELD_AFTER(member, base) {#member, FIELD_64, AT(member), AT(base), false}
-#define FIELD_SPARSE(member)      {#member, FIELD_64, AT(member), AT(member), true}
+#define FIELD(type, member)       {#member, FIELD_##type, AT(member), AT(member), false, false}
+#define FIELD_AFTER(member, base) {#member, FIELD_64, AT(member), AT(base), false, false}
+#define FIELD_SPARSE(member)      {#member, FIELD_64, AT(member), AT(member), true, false}
+#define FIELD_TOTAL(member)       {#member, FIELD_64, AT(member), AT(member), false, true}
 #define LAYOUT(name, section) \
     {#name, SECTION_##section, AT(name) + sizeof(struct trace_##name), \
      name##_fields, COUNT(name##_fields)}
@@ -132,8 +133,8 @@ static const struct field note_fields[] = {
 };
 
 static const struct field totals_fields[] = {
-    FIELD(64, totals.hooked_kernels), FIELD(64, totals.cupti_kernels),
-    FIELD(64, totals.cupti_dropped), FIELD(BOOL, totals.timed), FIELD(BOOL, totals.cupti_taken),
+    FIELD_TOTAL(totals.hooked_kernels), FIELD_TOTAL(totals.cupti_kernels),
+    FIELD_TOTAL(totals.cupti_dropped), FIELD(BOOL, totals.timed), FIELD(BOOL, totals.cupti_taken),
 };
 
 static const struct field end_fields[] = {
@@ -181,7 +182,7 @@ static const struct field kept_fields[] = {
 
 static const struct field what_if_fields[] = {
     FIELD(32, what_if.index), FIELD(STRING, what_if.text),
-    FIELD(64, what_if.applied), FIELD(64, what_if.refused), FIELD(STRING, what_if.reason),
+    FIELD_TOTAL(what_if.applied), FIELD_TOTAL(what_if.refused), FIELD(STRING, what_if.reason),
 };
 
 static const struct field discard_fields[] = {
@@ -264,15 +265,15 @@ static const struct field glimpse_fields[] = {
 };
 
 static const struct field cost_fields[] = {
-    FIELD(64, cost.elapsed_ns), FIELD(64, cost.paused_ns), FIELD(64, cost.hook_ns),
-    FIELD(64, cost.stamp_ns), FIELD(64, cost.first_ns), FIELD(64, cost.writer_ns),
-    FIELD(64, cost.stamps), FIELD(64, cost.counted_kernels), FIELD(64, cost.counted_copies),
-    FIELD(64, cost.counted_memsets), FIELD(64, cost.lost_steps), FIELD(64, cost.tick_ns),
+    FIELD_TOTAL(cost.elapsed_ns), FIELD_TOTAL(cost.paused_ns), FIELD_TOTAL(cost.hook_ns),
+    FIELD_TOTAL(cost.stamp_ns), FIELD_TOTAL(cost.first_ns), FIELD_TOTAL(cost.writer_ns),
+    FIELD_TOTAL(cost.stamps), FIELD_TOTAL(cost.counted_kernels), FIELD_TOTAL(cost.counted_copies),
+    FIELD_TOTAL(cost.counted_memsets), FIELD_TOTAL(cost.lost_steps), FIELD(64, cost.tick_ns),
 };
 
 static const struct field drops_fields[] = {
-    FIELD(64, drops.records), FIELD(64, drops.launches), FIELD(64, drops.times),
-    FIELD(64, drops.steps), FIELD(64, drops.kernels),
+    FIELD_TOTAL(drops.records), FIELD_TOTAL(drops.launches), FIELD_TOTAL(drops.times),
+    FIELD_TOTAL(drops.steps), FIELD_TOTAL(drops.kernels),
 };
 /* clang-format on */
 

@@ -42,6 +42,7 @@ struct field {
     uint16_t offset; /* in struct trace_record */
     uint16_t base;   /* a column holds differences from the latest value of the field here */
     bool sparse;     /* zeros in the column leave the base as it was */
+    bool running;    /* a running total, which each file of a trace starts from 0 */
 };
 
 /* The parts of a frame, in order. */

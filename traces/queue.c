@@ -2,11 +2,10 @@
 
 #include "traces/format.h"
 
-#include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/param.h>
 
-/* The bytes that a record points to. They follow it in the chunk. */
-static size_t record_tail_size(const struct trace_record *record)
+size_t record_tail_size(const struct trace_record *record)
 {
     if (record->tag == TRACE_STRING)
         return (record->string.text ? strnlen(record->string.text, TRACE_MAX_TEXT) : 0) + 1;
@@ -15,6 +14,7 @@ static size_t record_tail_size(const struct trace_record *record)
     return 0;
 }
 
+/* The tail follows the record. */
 static size_t entry_size(const struct layout *layout, size_t tail_size)
 {
     const size_t alignment = _Alignof(struct trace_record);
@@ -38,9 +38,23 @@ static void entry_fill(char *entry, const struct trace_record *record, size_t si
     }
 }
 
+/* Not from malloc, which after a backlog would keep the memory, and serve the program otherwise. */
+static struct chunk *chunk_create(void)
+{
+    void *memory = mmap(NULL, sizeof(struct chunk), PROT_READ | PROT_WRITE,
+                        MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    return memory == MAP_FAILED ? NULL : memory;
+}
+
+void chunk_free(struct chunk *chunk)
+{
+    if (chunk)
+        munmap(chunk, sizeof *chunk);
+}
+
 static bool queue_grow(struct queue *queue)
 {
-    struct chunk *chunk = queue->spare ? queue->spare : malloc(sizeof *chunk);
+    struct chunk *chunk = queue->spare ? queue->spare : chunk_create();
     if (!chunk)
         return false;
     queue->spare = NULL;
@@ -59,16 +73,32 @@ static bool queue_make_room(struct queue *queue, size_t size, size_t max_chunks)
     return queue->length < max_chunks && queue_grow(queue);
 }
 
+static bool record_is_bulk(const struct trace_record *record, const struct layout *layout)
+{
+    if (record->tag == TRACE_STEP)
+        return record->step.index && !record->step.examined && !record->step.last;
+    return layout->section == SECTION_COLUMNS;
+}
+
+static void drops_count(struct trace_drops *drops, const struct trace_record *record)
+{
+    drops->records++;
+    drops->launches += record->tag == TRACE_LAUNCH;
+    drops->kernels += record->tag == TRACE_LAUNCH && record->launch.kind == TRACE_KERNEL;
+    drops->times += record->tag == TRACE_TIME;
+    drops->steps += record->tag == TRACE_STEP;
+}
+
 bool queue_push(struct queue *queue, const struct trace_record *record)
 {
     const struct layout *layout = layout_find(record->tag);
     if (!layout)
         return true;
-    bool bulk = layout->section == SECTION_COLUMNS;
+    bool bulk = record_is_bulk(record, layout);
     size_t tail_size = record_tail_size(record);
     size_t size = entry_size(layout, tail_size);
-    if (!queue_make_room(queue, size, bulk ? QUEUE_BULK_CHUNKS : QUEUE_MAX_CHUNKS)) {
-        queue->dropped++;
+    if (!queue_make_room(queue, size, bulk ? queue->max_length * 3 / 4 : queue->max_length)) {
+        drops_count(&queue->drops, record);
         return bulk;
     }
     entry_fill(queue->last->data + queue->last->size, record, layout->size, tail_size);
@@ -88,19 +118,19 @@ struct chunk *queue_pop(struct queue *queue)
     return chunk;
 }
 
-void queue_recycle(struct queue *queue, struct chunk *chunk)
+bool queue_recycle(struct queue *queue, struct chunk *chunk)
 {
     if (queue->spare)
-        free(chunk);
-    else
-        queue->spare = chunk;
+        return false;
+    queue->spare = chunk;
+    return true;
 }
 
 void queue_clear(struct queue *queue)
 {
     while (queue->first)
-        free(queue_pop(queue));
-    free(queue->spare);
+        chunk_free(queue_pop(queue));
+    chunk_free(queue->spare);
     queue->spare = NULL;
 }
 

@@ -7,10 +7,6 @@
 
 /* A chunk becomes one frame. */
 #define CHUNK_BYTES (2U << 20)
-/* 96 MiB, or about 700,000 launches with their times. Beyond it, those are dropped. */
-#define QUEUE_BULK_CHUNKS 48
-/* The rest is kept for records that cannot be dropped, because others refer to them. */
-#define QUEUE_MAX_CHUNKS 64
 
 struct chunk {
     struct chunk *next;
@@ -18,21 +14,29 @@ struct chunk {
     _Alignas(struct trace_record) char data[CHUNK_BYTES];
 };
 
-/* Starts out zeroed. */
+/* Starts out zeroed, but for `max_length`. The last quarter of that is kept for records that cannot
+ * be dropped, because others refer to them or a verdict rests on them. */
 struct queue {
+    size_t max_length;
     struct chunk *first, *last, *spare;
     size_t length;
-    uint64_t dropped;
+    struct trace_drops drops;
 };
 
-/* Copies a record, cut to the limits of records.h, or counts it as dropped. Returns false if there
- * is no room for one that cannot be dropped. */
+/* The bytes that a record points to, cut to the limits of records.h. */
+size_t record_tail_size(const struct trace_record *record);
+
+/* Copies a record, cut likewise, or counts it as dropped. Returns false if there is no room for one
+ * that cannot be dropped. It makes a system call only when the queue grows. */
 bool queue_push(struct queue *queue, const struct trace_record *record);
 
-/* Takes the oldest chunk, or null. Hand it back with queue_recycle. */
+/* Takes the oldest chunk, or null. */
 struct chunk *queue_pop(struct queue *queue);
-void queue_recycle(struct queue *queue, struct chunk *chunk);
+/* Takes one back. False if it has no use for it: the caller then frees it, with no lock held. */
+bool queue_recycle(struct queue *queue, struct chunk *chunk);
 void queue_clear(struct queue *queue);
+
+void chunk_free(struct chunk *chunk);
 
 /* Gives the record at `*offset`, which starts at 0, and moves past it. Null after the last. */
 const struct trace_record *chunk_next(const struct chunk *chunk, size_t *offset);

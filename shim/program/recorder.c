@@ -1,22 +1,17 @@
 #include "shim/program/recorder.h"
 
 #include "shim/program/config.h"
+#include "shim/program/destination.h"
 #include "shim/program/table.h"
-#include "traces/paths.h"
-#include "traces/writer.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
 #include <stdarg.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <time.h>
 #include <unistd.h>
-
-#define EXTENSION ".kst"
-#define NAME_ATTEMPTS 1000
 
 struct text {
     uint64_t key;
@@ -30,7 +25,6 @@ struct string {
 
 static PROCESS_STATE struct {
     struct trace_writer *writer;
-    char path[PATH_MAX];
     pthread_mutex_t strings_mutex;
     struct table strings, texts;
     void (*_Atomic see)(const struct trace_record *record);
@@ -118,29 +112,14 @@ size_t recorder_arguments(char *buffer, size_t size)
     return length < 0 ? 0 : (size_t)length;
 }
 
-static const char *rank_find(void)
-{
-    static const char *const variables[] = {"RANK",     "OMPI_COMM_WORLD_RANK", "PMIX_RANK",
-                                            "PMI_RANK", "MV2_COMM_WORLD_RANK",  "SLURM_PROCID"};
-    for (size_t i = 0; i < COUNT(variables); i++) {
-        const char *rank = getenv(variables[i]);
-        if (rank && *rank && !rank[strspn(rank, "0123456789")])
-            return rank;
-    }
-    return NULL;
-}
-
 bool recorder_expand(char path[PATH_MAX], const char *pattern)
 {
-    char host[HOST_NAME_MAX + 1] = "";
-    gethostname(host, sizeof host - 1);
-    return path_expand(path, pattern, &(struct path_values){host, rank_find(), getpid()});
+    return destination_expand(path, pattern);
 }
 
 void recorder_path(char path[PATH_MAX])
 {
-    if (!recorder.writer || !realpath(recorder.path, path))
-        *path = '\0';
+    destination_path(path);
 }
 
 static void process_record(void)
@@ -162,49 +141,7 @@ static void process_record(void)
            .kshim_version = recorder_string(KSHIM_VERSION), .driver_version = (uint32_t)version,
            .shadow = config.shadow, .cold = config.cold, .hot = config.hot, .blame = config.blame,
            .audit = config.audit, .stamped = !config_is_full(), .budget = config.budget,
-           .rank = recorder_string(rank_find()));
-}
-
-/* A trace is never overwritten. A name that is taken gains the pid, and then a counter, which
- * tells apart the programs that one pid has run through exec. */
-static bool path_choose(unsigned attempt)
-{
-    char *path = recorder.path;
-    int length;
-    if (*config.output && attempt == 0)
-        return snprintf(path, PATH_MAX, "%s", config.output) < PATH_MAX;
-    if (*config.output) {
-        const char *extension = strrchr(config.output, '.');
-        size_t stem = extension && strcmp(extension, EXTENSION) == 0
-                          ? (size_t)(extension - config.output)
-                          : strlen(config.output);
-        length = snprintf(path, PATH_MAX, "%.*s.%d", (int)stem, config.output, getpid());
-        attempt--;
-    } else {
-        length =
-            snprintf(path, PATH_MAX, "kshim.%.64s.%d", program_invocation_short_name, getpid());
-    }
-    if (attempt && length < PATH_MAX)
-        length += snprintf(path + length, PATH_MAX - length, ".%u", attempt);
-    return length < PATH_MAX &&
-           length + snprintf(path + length, PATH_MAX - length, EXTENSION) < PATH_MAX;
-}
-
-static void manifest_append(void)
-{
-    char *absolute = realpath(recorder.path, NULL);
-    int file = open(config.manifest, O_WRONLY | O_APPEND | O_CLOEXEC);
-    if (!absolute || file < 0 || write(file, absolute, strlen(absolute) + 1) < 0)
-        say("cannot list %s in %s: %m", recorder.path, config.manifest);
-    if (file >= 0)
-        close(file);
-    free(absolute);
-}
-
-static void writer_failed(int error)
-{
-    errno = error;
-    say("cannot write %s: %m; the trace ends here", recorder.path);
+           .rank = recorder_string(destination_rank()));
 }
 
 void recorder_watch(void (*see)(const struct trace_record *record), void (*flushed)(void))
@@ -229,22 +166,10 @@ static void writer_flushed(void)
 
 bool recorder_open(void (*tick)(void))
 {
-    struct trace_writer_options options = {
-        .tick = tick, .see = writer_saw, .flushed = writer_flushed, .failed = writer_failed};
-    unsigned attempt = 0;
-    do {
-        errno = ENAMETOOLONG;
-        if (path_choose(attempt))
-            recorder.writer = trace_writer_open(recorder.path, &options);
-    } while (!recorder.writer && errno == EEXIST && ++attempt < NAME_ATTEMPTS);
-    if (!recorder.writer) {
-        say("cannot create %s: %m; nothing is traced", recorder.path);
+    recorder.writer = destination_open(
+        (struct trace_writer_options){.tick = tick, .see = writer_saw, .flushed = writer_flushed});
+    if (!recorder.writer)
         return false;
-    }
-    if (*config.manifest)
-        manifest_append();
-    else if (*config.output && attempt)
-        say("%s exists: writing %s instead", config.output, recorder.path);
     process_record();
     return true;
 }

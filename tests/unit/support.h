@@ -23,6 +23,11 @@
 #define UNUSED_STATE test_state state __attribute__((unused))
 typedef void **test_state;
 
+/* For what another thread brings about. It fails the test after 20 seconds. */
+#define AWAIT(condition)                                                                           \
+    for (int polls = 0; !(condition); usleep(10000))                                               \
+    assert_true(++polls < 2000)
+
 int scratch_enter(void **state);
 int scratch_leave(void **state);
 

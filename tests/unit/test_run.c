@@ -168,9 +168,32 @@ static void an_old_trace_goes_only_for_a_new_one(UNUSED_STATE)
     assert_string_equal(shell("echo old*").out, "old.kst\n");
 }
 
+static void an_output_may_be_a_folder_or_a_pattern(UNUSED_STATE)
+{
+    static const char *const paths[] = {"lib", "new/deeper/", "%h/%r.kst", "t.%p.kst"};
+    const char *here = scratch_keep(getcwd(NULL, 0));
+    for (size_t i = 0; i < COUNT(paths); i++)
+        assert_contains(shell(scratch_keep(string_format(RUN "-o %s env", paths[i]))).out,
+                        scratch_keep(string_format("KSHIM_OUTPUT=%s/%s\n", here, paths[i])));
+    assert_contains(shell("mkdir 5%p && mv bin lib 5%p && cd 5%p && " RUN "-o %p.kst env").out,
+                    "/5%%p/%p.kst\n");
+}
+
+static void files_that_the_cap_deleted_are_left_out(UNUSED_STATE)
+{
+    struct outcome outcome =
+        shell(RUN "-o old.kst sh -c 'cp new.kst old.part2.kst; printf \"$PWD/%s\\0\" old.kst "
+                  "old.part1.1.kst old.part2.kst >>\"$KSHIM_MANIFEST\"'");
+    assert_contains(outcome.out, "new_kernel");
+    assert_contains(outcome.err, "2 of the 3 trace files are gone");
+    assert_lacks(outcome.err, "cannot open");
+    assert_string_equal(shell("echo old*").out, "old.part2.kst\n");
+}
+
 static void other_outputs_are_refused(UNUSED_STATE)
 {
-    static const char *const paths[] = {"notes", "blank", "link", "lib", "missing/t.kst", "new/"};
+    static const char *const paths[] = {
+        "notes", "blank", "link", "missing/t.kst", "missing/%p.kst", "notes/", "notes/%h/t.kst"};
     file_write("notes", "keep me", 7);
     file_write("blank", "", 0);
     assert_int_equal(symlink("old.kst", "link"), 0);
@@ -259,6 +282,8 @@ int main(void)
         RUN_TEST(a_killed_command_still_gets_its_report),
         RUN_TEST(every_listed_trace_is_reported),
         RUN_TEST(an_old_trace_goes_only_for_a_new_one),
+        RUN_TEST(an_output_may_be_a_folder_or_a_pattern),
+        RUN_TEST(files_that_the_cap_deleted_are_left_out),
         RUN_TEST(other_outputs_are_refused),
         RUN_TEST(blame_follows_the_report),
         RUN_TEST(a_what_if_that_touched_nothing_is_an_error),

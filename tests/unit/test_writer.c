@@ -5,12 +5,17 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <pthread.h>
 #include <semaphore.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
 
 #define THREADS 4
 #define LAUNCHES_PER_THREAD 125000
@@ -20,8 +25,9 @@ static atomic_int failures, failure;
 static sem_t in_tick, leave_tick;
 static atomic_bool signals_blocked;
 
-static void on_failure(int error)
+static void on_failure(const char *path, int error)
 {
+    (void)path;
     failure = error;
     failures++;
 }
@@ -38,16 +44,21 @@ static void tick_stall(void)
     trace_writer_add(writer, &(struct trace_record){TRACE_TOTALS, .totals = {0}});
 }
 
-static void writer_begin(void (*tick)(void))
+static void writer_begin_with(struct trace_writer_options options)
 {
     failures = failure = 0;
     sem_init(&in_tick, 0, 0);
     sem_init(&leave_tick, 0, 0);
-    writer = trace_writer_open("t.kst",
-                               &(struct trace_writer_options){.tick = tick, .failed = on_failure});
+    options.failed = on_failure;
+    writer = trace_writer_open("t.kst", &options);
     assert_non_null(writer);
-    if (tick)
+    if (options.tick)
         sem_wait(&in_tick);
+}
+
+static void writer_begin(void (*tick)(void))
+{
+    writer_begin_with((struct trace_writer_options){.tick = tick});
 }
 
 static void writer_end(int expected_failure)
@@ -69,8 +80,7 @@ static void launches_add(uint64_t count)
 
 static void launches_await(size_t count)
 {
-    for (int i = 0; i < 1000 && trace_read_all("t.kst").of_tag[TRACE_LAUNCH] < count; i++)
-        usleep(10000);
+    AWAIT(trace_read_all("t.kst").of_tag[TRACE_LAUNCH] >= count);
     assert_int_equal(trace_read_all("t.kst").of_tag[TRACE_LAUNCH], count);
 }
 
@@ -123,12 +133,49 @@ static void a_deleted_trace_fails_once_and_stays_deleted(UNUSED_STATE)
     writer_begin(NULL);
     unlink("t.kst");
     launches_add(1);
-    for (int i = 0; i < 1000 && !failures; i++)
-        usleep(10000);
+    AWAIT(failures);
     assert_int_equal(failures, 1);
     launches_add(1);
     writer_end(ENOENT);
     assert_int_equal(access("t.kst", F_OK), -1);
+}
+
+static atomic_uint launches_seen, flushes;
+
+static void see_launch(const struct trace_record *record)
+{
+    launches_seen += record->tag == TRACE_LAUNCH;
+}
+
+static void count_flush(void)
+{
+    flushes++;
+}
+
+static void watchers_outlast_the_file(UNUSED_STATE)
+{
+    writer_begin_with((struct trace_writer_options){.see = see_launch, .flushed = count_flush});
+    unlink("t.kst");
+    launches_add(1);
+    AWAIT(failures);
+    unsigned before = flushes;
+    launches_add(2);
+    AWAIT(flushes > before + 1);
+    assert_int_equal(launches_seen, 3);
+    writer_end(ENOENT);
+}
+
+static void a_link_or_a_pipe_in_its_place_is_not_written_to(UNUSED_STATE)
+{
+    for (int is_pipe = 0; is_pipe < 2; is_pipe++) {
+        writer_begin(NULL);
+        assert_int_equal(rename("t.kst", "moved"), 0);
+        assert_int_equal(is_pipe ? mkfifo("t.kst", 0600) : symlink("moved", "t.kst"), 0);
+        launches_add(1);
+        writer_end(ESTALE);
+        assert_int_equal(trace_read_all("moved").records, 0);
+        unlink("t.kst");
+    }
 }
 
 static void a_file_put_in_its_place_is_left_alone(UNUSED_STATE)
@@ -202,6 +249,87 @@ static void more_than_that_is_dropped_and_counted(UNUSED_STATE)
     assert_int_equal(reading.of_tag[TRACE_STEP], 1);
 }
 
+static size_t resident_bytes(void)
+{
+    char text[128] = "";
+    int file = open("/proc/self/statm", O_RDONLY);
+    assert_true(read(file, text, sizeof text - 1) > 0);
+    close(file);
+    return strtoul(strchr(text, ' '), NULL, 10) * (size_t)getpagesize();
+}
+
+static struct trace_drops drops_read(void)
+{
+    struct trace_drops drops = {0};
+    struct trace_reader *reader = trace_reader_open("t.kst");
+    for (const struct trace_record *record; (record = trace_reader_next(reader));)
+        if (record->tag == TRACE_DROPS)
+            drops = record->drops;
+    trace_reader_close(reader);
+    return drops;
+}
+
+static void a_trace_with_no_end_accounts_for_every_launch_and_step(UNUSED_STATE)
+{
+    const uint64_t steps = 500000;
+    writer_begin_with((struct trace_writer_options){.tick = tick_stall, .queue_bytes = 8 << 20});
+    size_t before = resident_bytes();
+    for (uint64_t i = 1; i <= steps; i++) {
+        launches_add(2);
+        trace_writer_add(writer, &(struct trace_record){TRACE_LAUNCH, .launch.kind = TRACE_COPY});
+        trace_writer_add(writer, &(struct trace_record){TRACE_STEP, .step.index = i});
+    }
+    trace_writer_add(writer, &(struct trace_record){TRACE_STEP, .step = {1, .examined = true}});
+    assert_true(resident_bytes() < before + (8 << 20));
+    sem_post(&leave_tick);
+    AWAIT(trace_read_all("t.kst").of_tag[TRACE_TOTALS]);
+
+    struct reading reading = trace_read_all("t.kst");
+    struct trace_drops drops = drops_read();
+    assert_int_equal(reading.state, TRACE_CUT);
+    assert_in_range(drops.steps, 1, steps - 1);
+    assert_int_equal(reading.of_tag[TRACE_STEP] + drops.steps, steps + 1);
+    assert_int_equal(reading.of_tag[TRACE_LAUNCH] + drops.launches, 3 * steps);
+    assert_int_equal(reading.of_tag[TRACE_TIME] + drops.times, 2 * steps);
+    assert_in_range(drops.launches - drops.kernels, drops.steps - 1, drops.steps + 1);
+    assert_int_equal(drops.records, drops.launches + drops.times + drops.steps);
+    writer_end(0);
+}
+
+/* In a child, which any system call but its exit then kills. */
+static void adding_a_record_makes_no_system_call(UNUSED_STATE)
+{
+    struct sock_filter rules[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_exit_group, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
+    };
+    int status;
+    pid_t child = fork();
+    if (!child) {
+        writer_begin(tick_stall);
+        launches_add(1);
+        if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) ||
+            prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){COUNT(rules), rules}))
+            _exit(ENOSYS);
+        launches_add(10000);
+        syscall(SYS_exit_group, 0);
+    }
+    assert_int_equal(waitpid(child, &status, 0), child);
+    if (WIFEXITED(status) && WEXITSTATUS(status) == ENOSYS)
+        skip();
+    assert_int_equal(status, 0);
+}
+
+static void a_stalled_disk_does_not_hold_up_the_exit(UNUSED_STATE)
+{
+    writer_begin(tick_stall);
+    launches_add(1);
+    trace_writer_finish(writer);
+    writer_end(ETIMEDOUT);
+}
+
 static void definitions_are_bounded_too(UNUSED_STATE)
 {
     const char *text = memset(scratch_keep(calloc(60001, 1)), 'x', 60000);
@@ -238,10 +366,15 @@ int main(void)
         TEST(open_refuses_taken_and_impossible_paths),
         TEST(the_program_may_move_and_reuse_descriptors),
         TEST(a_deleted_trace_fails_once_and_stays_deleted),
+        TEST(watchers_outlast_the_file),
+        TEST(a_link_or_a_pipe_in_its_place_is_not_written_to),
         TEST(a_file_put_in_its_place_is_left_alone),
         TEST(a_file_size_limit_raises_no_signal),
         TEST(half_a_million_launches_wait_out_a_stall),
         TEST(more_than_that_is_dropped_and_counted),
+        TEST(a_trace_with_no_end_accounts_for_every_launch_and_step),
+        TEST(adding_a_record_makes_no_system_call),
+        TEST(a_stalled_disk_does_not_hold_up_the_exit),
         TEST(definitions_are_bounded_too),
         TEST(oversized_records_are_cut),
     };
