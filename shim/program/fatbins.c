@@ -105,13 +105,21 @@ static void entries_visit(const char *at, uint64_t left, uint64_t majors, cubin_
     }
 }
 
-/* The tables of sections and segments come last. */
-static size_t cubin_size(const void *cubin)
+/* As far as its last section with bytes, or the table of them, within `limit`. */
+static size_t cubin_size(const char *cubin, size_t limit)
 {
     Elf64_Ehdr header;
+    Elf64_Shdr section;
     memcpy(&header, cubin, sizeof header);
-    return MAX(header.e_shoff + (size_t)header.e_shnum * header.e_shentsize,
-               header.e_phoff + (size_t)header.e_phnum * header.e_phentsize);
+    if (header.e_shoff > limit || header.e_shnum * sizeof section > limit - header.e_shoff)
+        return 0;
+    size_t size = header.e_shoff + header.e_shnum * sizeof section;
+    for (size_t i = 0; i < header.e_shnum; i++) {
+        memcpy(&section, cubin + header.e_shoff + i * sizeof section, sizeof section);
+        if (section.sh_type != SHT_NOBITS)
+            size = MAX(size, section.sh_offset + section.sh_size);
+    }
+    return MIN(size, limit);
 }
 
 void fatbin_each(const void *image, size_t size, uint64_t majors, cubin_visit *visit)
@@ -120,7 +128,7 @@ void fatbin_each(const void *image, size_t size, uint64_t majors, cubin_visit *v
     if (size < sizeof(Elf64_Ehdr))
         return;
     if (image_is(image, ELFMAG))
-        visit(image, MIN(size, cubin_size(image)));
+        visit(image, cubin_size(image, size));
     if (!image_is(image, FATBIN_MAGIC))
         return;
     memcpy(&header, image, sizeof header);

@@ -11,6 +11,8 @@ add_library(interposer MODULE libraries/interposer.c)
 target_link_libraries(interposer PRIVATE cuda_headers)
 add_library(thrower MODULE libraries/thrower.cc)
 set_target_properties(thrower PROPERTIES COMPILE_OPTIONS "") # the project's warnings are for C
+add_library(profiler MODULE libraries/profiler.c)
+target_link_libraries(profiler PRIVATE standin_cupti)
 foreach(copy "" older_)
   add_library(${copy}multiplier MODULE libraries/multiplier.c)
   target_link_libraries(${copy}multiplier PRIVATE standin_${copy}cublas)
@@ -26,6 +28,27 @@ add_custom_command(
   VERBATIM)
 set_source_files_properties(scenarios/gpu.c PROPERTIES OBJECT_DEPENDS ${cubin}
                             COMPILE_DEFINITIONS SCENARIO_CUBIN="${cubin}")
+
+# The same kernels as fatbins: for the stand-in's card in each way that nvcc packs, and for another
+function(fatbin name)
+  add_custom_command(
+    OUTPUT ${name}.fatbin
+    COMMAND ${KSHIM_NVCC} -fatbin -Xfatbin -compress-all ${ARGN} -o ${name}.fatbin
+            ${CMAKE_CURRENT_SOURCE_DIR}/scenarios/kernels.cu
+    DEPENDS scenarios/kernels.cu
+    VERBATIM)
+  set_property(SOURCE scenarios/images.c APPEND PROPERTY OBJECT_DEPENDS
+               ${CMAKE_CURRENT_BINARY_DIR}/${name}.fatbin)
+endfunction()
+fatbin(older -arch=sm_80)
+fatbin(packed -gencode arch=compute_80,code=sm_80 -gencode arch=compute_90,code=sm_90)
+execute_process(COMMAND ${KSHIM_NVCC} --help OUTPUT_VARIABLE nvcc_help)
+if(nvcc_help MATCHES "--compress-mode")
+  foreach(mode none speed size)
+    fatbin(packed_${mode} -arch=sm_90 --compress-mode=${mode})
+  endforeach()
+endif()
+
 add_library(scenario OBJECT scenarios/scenario.c)
 
 file(GLOB sources CONFIGURE_DEPENDS scenarios/*.c)
@@ -33,7 +56,7 @@ list(FILTER sources EXCLUDE REGEX "/(scenario|loader|lookups)[.]c$")
 add_executable(linked ${sources} checkpoint_writer.c)
 target_link_libraries(linked PRIVATE scenario standin_cuda)
 add_dependencies(linked standin_cupti standin_not_cupti interposer thrower multiplier
-                 older_multiplier)
+                 older_multiplier profiler)
 
 add_executable(unlinked scenarios/loader.c scenarios/lookups.c)
 target_link_libraries(unlinked PRIVATE scenario cuda_headers -Wl,--no-as-needed numbered1 numbered2)

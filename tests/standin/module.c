@@ -5,6 +5,7 @@
 #include <elf.h>
 #include <string.h>
 #include <sys/param.h>
+#include <unistd.h>
 
 #define FATBIN_MAGIC "\x50\xed\x55\xba"
 
@@ -87,6 +88,11 @@ CUresult cuModuleLoadDataEx(CUmodule *module, const void *image, unsigned count,
 {
     (void)count, (void)options, (void)values;
     return cuModuleLoadData(module, image);
+}
+
+CUresult cuModuleLoad(CUmodule *module, const char *path)
+{
+    return access(path, R_OK) ? CUDA_ERROR_FILE_NOT_FOUND : module_add(module, defined);
 }
 
 CUresult cuLibraryLoadData(CUlibrary *library, const void *image, CUjit_option *jit_options,

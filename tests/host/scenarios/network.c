@@ -5,11 +5,15 @@
  *
  * where the two gains should be 1, and the variants "early" and "late" make one 1.25. With
  * "raw_cache" the cache gets t. The other variants do something awkward in the middle of a step. */
+#include "tests/host/scenarios/network.h"
+
 #include "tests/host/checkpoint_writer.h"
 #include "tests/host/scenarios/gpu.h"
 
+#include <fcntl.h>
 #include <pthread.h>
 #include <string.h>
+#include <unistd.h>
 
 #define WIDTH 64
 #define ROW_BYTES (WIDTH * sizeof(float))
@@ -17,6 +21,8 @@
 #define WRONG_GAIN 1.25F
 #define CAST_GAIN 1.1F
 #define LAST_EXPERT 6
+#define SLOW_US 130000
+#define SLOW_STEPS 4
 
 struct arguments {
     float *y;
@@ -42,10 +48,13 @@ static CUfunction counter;
 static CUstream stream;
 static multiply_function *multiply;
 static float *staging;
+static int slow_countdown; /* with "slow": this run of a right amplify in the step is slow */
 
 static bool amplify(const struct standin_launch *launch)
 {
     const struct arguments *given = (const void *)launch->params;
+    if (given->gain == 1 && --slow_countdown == 0)
+        usleep(SLOW_US);
     for (int i = 0; i < WIDTH; i++)
         given->y[i] = given->x[i] * given->gain;
     return true;
@@ -267,13 +276,30 @@ static void hash_show(const char *label, CUdeviceptr address, size_t count)
     result(label, hash);
 }
 
+static void rest(void)
+{
+    measure("device_bytes", ".resting", (int64_t)standin_counters().device_bytes);
+    close(creat("resting", 0600));
+    while (variant_is("resting") && access("go", F_OK) != 0)
+        usleep(1000);
+}
+
 SCENARIO(network)
 {
     CUgraph graph;
     CUgraphExec exec = NULL;
     network_load();
-    for (int step = 0; step < STEPS; step++) {
-        if (variant_is("graph") && step == 1) {
+    if (variant_is("pinned"))
+        CHECK(cuMemHostAlloc(&(void *){0}, 64 * MIB, 0));
+    int steps = variant_is("long") || variant_is("resting") ? LONG_STEPS : STEPS;
+    for (int count = 0; count < steps; count++) {
+        int step = count % STEPS;
+        if (count == STEPS_BEFORE_REST)
+            rest();
+        bool is_slow = variant_is("slow") && count >= STEPS_BEFORE_REST &&
+                       count < STEPS_BEFORE_REST + SLOW_STEPS;
+        slow_countdown = is_slow ? 1 + variant_is("graph") : 0;
+        if (variant_is("graph") && count == 1) {
             CHECK(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
             forward(step);
             CHECK(cuStreamEndCapture(stream, &graph));
@@ -292,4 +318,5 @@ SCENARIO(network)
             stream = stream_new();
         }
     }
+    measure("device_bytes", ".end", (int64_t)standin_counters().device_bytes);
 }
