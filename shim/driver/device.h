@@ -77,6 +77,8 @@ struct device {
     CUresult kernels_result;
     struct scratch scratch[SCRATCH_USES];
     struct lasting *lasting;
+    struct stamp_ring *stamps; /* null if it has none */
+    bool stamps_tried;
 };
 
 /* The calling thread's context, or null if it has none. `is_new` may be null. */

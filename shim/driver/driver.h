@@ -31,9 +31,13 @@
     X(FuncGetParamInfo, 12040)                                                                     \
     X(FuncSetAttribute, 9000)                                                                      \
     X(GetErrorName, 6000)                                                                          \
+    X(GraphAddDependencies, 12030)                                                                 \
+    X(GraphAddKernelNode, 12000)                                                                   \
     X(GraphChildGraphNodeGetGraph, 10000)                                                          \
+    X(GraphClone, 10000)                                                                           \
     X(GraphDestroy, 10000)                                                                         \
     X(GraphExecDestroy, 10000)                                                                     \
+    X(GraphExecGetFlags, 12000)                                                                    \
     X(GraphGetEdges, 12030)                                                                        \
     X(GraphGetNodes, 10000)                                                                        \
     X(GraphInstantiateWithFlags, 11040)                                                            \
@@ -43,6 +47,7 @@
     X(GraphMemcpyNodeGetParams, 10000)                                                             \
     X(GraphMemsetNodeGetParams, 10000)                                                             \
     X(GraphNodeGetType, 10000)                                                                     \
+    X(GraphRemoveDependencies, 12030)                                                              \
     X(KernelGetFunction, 12000)                                                                    \
     X(KernelGetName, 12030)                                                                        \
     X(KernelGetParamInfo, 12040)                                                                   \
@@ -52,6 +57,8 @@
     X(MemFreeHost, 2000)                                                                           \
     X(MemGetInfo, 3020)                                                                            \
     X(MemHostAlloc, 2020)                                                                          \
+    X(MemHostGetDevicePointer, 3020)                                                               \
+    X(MemHostRegister, 6050)                                                                       \
     X(MemcpyAsync, 4000)                                                                           \
     X(MemsetD16Async, 3020)                                                                        \
     X(MemsetD32Async, 3020)                                                                        \
@@ -70,7 +77,8 @@
     X(StreamGetCtx, 9020)                                                                          \
     X(StreamGetFlags, 5050)                                                                        \
     X(StreamQuery, 2000)                                                                           \
-    X(StreamSynchronize, 2000)
+    X(StreamSynchronize, 2000)                                                                     \
+    X(StreamWaitEvent, 3020)
 
 struct driver {
 #define X(name, version) PFN_cu##name##_v##version name;

@@ -1,8 +1,9 @@
 /* The wrappers of cuBLAS's matrix products. */
 #include "shim/audit/footprints.h"
 #include "shim/hook/blas_types.h"
+#include "shim/hook/counting.h"
 #include "shim/hook/lookup.h"
-#include "shim/hook/work.h"
+#include "shim/hook/work_product.h"
 
 #define BLAS_LIBRARY "libcublas.so"
 #define MATH_MODE_BITS 7U /* those above are flags */
@@ -53,6 +54,8 @@ static bool blas_begin(const void *real, const struct blas_call *call)
 {
     if (!work_product_wanted())
         return false;
+    if (counting_product(call->function, call->a.address, call->b.address))
+        return true;
     const struct blas *blas = blas_beside(real, BLAS_LIBRARY);
     struct product product = {.function = call->function, .alpha = call->alpha, .beta = call->beta};
     cublasPointerMode_t pointers;

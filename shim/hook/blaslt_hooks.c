@@ -1,8 +1,9 @@
 /* The wrapper of cublasLtMatmul. */
 #include "shim/audit/footprints.h"
 #include "shim/hook/blas_types.h"
+#include "shim/hook/counting.h"
 #include "shim/hook/lookup.h"
-#include "shim/hook/work.h"
+#include "shim/hook/work_product.h"
 
 #define LT_LIBRARY "libcublasLt.so"
 
@@ -158,12 +159,15 @@ static void options_read(struct reading *reading)
 
 static bool matmul_begin(const void *real, CUstream stream, MATMUL_PARAMS)
 {
+    static const char function[] = "cublasLtMatmul";
     if (!work_product_wanted() || !description || !a_layout || !b_layout || !d_layout)
         return false;
+    if (counting_product(function, a, b))
+        return true;
     struct reading reading = {
         .blas = blas_beside(real, LT_LIBRARY),
         .description = description,
-        .product = {.function = "cublasLtMatmul", .stream = stream, .alpha = alpha, .beta = beta}};
+        .product = {.function = function, .stream = stream, .alpha = alpha, .beta = beta}};
     if (!reading.blas->LtMatmulDescGetAttribute || !reading.blas->LtMatrixLayoutGetAttribute)
         return false;
 

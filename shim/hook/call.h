@@ -5,6 +5,7 @@
 #include "shim/examine/examine.h"
 #include "shim/program/allocations.h"
 #include "shim/program/graphs.h"
+#include "shim/timing/stamped_graphs.h"
 
 enum call_kind {
     CALL_INIT,
@@ -70,7 +71,13 @@ struct call {
     /* The dispatcher's own. */
     CUcontext context; /* the current one */
     struct device *device;
+    uint32_t stream_id;
     bool captured, retried;
+    bool is_ignored;  /* kshim is paused */
+    bool is_recorded; /* or else only counted */
+    bool is_numbered; /* a graph's nodes have their ids and names */
+    struct stamping stamping;
+    struct understudy understudy;
     struct examined examined;
     struct launch launch;
     struct launch_list nodes; /* of a graph that is examined */

@@ -4,8 +4,11 @@
 #include "shim/examine/examine.h"
 #include "shim/hook/audited.h"
 #include "shim/hook/lookup.h"
+#include "shim/hook/placing.h"
 #include "shim/hook/session.h"
 #include "shim/hook/work.h"
+#include "shim/hook/work_graph.h"
+#include "shim/hook/work_product.h"
 #include "shim/program/captures.h"
 #include "shim/program/config.h"
 #include "shim/program/gate.h"
@@ -39,6 +42,7 @@ static uint64_t call_output(const struct call *call)
 static void modules_forget(void)
 {
     kernels_forget_handles();
+    landmarks_forget_all();
     reach_forget_modules();
 }
 
@@ -57,6 +61,7 @@ static void call_before(struct call *call)
         break;
     case CALL_OPAQUE:
         examine_break("queued a host callback, a semaphore or other work that cannot be repeated");
+        stamps_break();
         break;
     case CALL_BARRIER:
         examine_break("changed how its memory may be used");
@@ -68,6 +73,9 @@ static void call_before(struct call *call)
     case CALL_WAIT:
         examine_barrier();
         steps_see_wait();
+        if (!pace.counter)
+            steps_see_rest(rest_end());
+        stamps_break();
         break;
     case CALL_FREE:
         examine_break("freed memory");
@@ -98,10 +106,11 @@ static void call_before(struct call *call)
         streams_expect_capture(call->stream, call->context);
         break;
     case CALL_DESTROY_GRAPH:
-        graphs_destroyed(call->exec);
+        work_graph_changed(call, call->exec);
         break;
     case CALL_DESTROY_STREAM:
         examine_break("destroyed a stream");
+        landmarks_forget(call->stream);
         streams_destroy(call->stream, call->context);
         break;
     case CALL_UNLOAD:
@@ -141,22 +150,40 @@ static void allocation_accepted(const struct call *call)
     if (managed || type == CU_MEMORYTYPE_HOST)
         allocation.kind = managed ? MEMORY_MANAGED : MEMORY_HOST;
     allocations_add(allocation);
-    if (call->device && !streams_any_capturing())
-        device_prepare(call->device);
+    if (!call->device || streams_any_capturing())
+        return;
+    device_prepare(call->device);
+    if (!config_is_full())
+        stamps_prepare(call->device);
 }
 
 /* A device's struct is never freed, as a call on another thread may still point to it. */
 static void contexts_forget_dead(CUcontext destroyed)
 {
     for (const struct device *dead; (dead = device_take_dead(destroyed));) {
+        stamped_graphs_forget_device(dead);
+        stamps_forget_device(dead);
         streams_forget_context(dead->context);
         allocations_remove_owned(dead->context);
         modules_forget();
     }
 }
 
+static void stream_accepted(const struct call *call)
+{
+    streams_submitted(call->stream, call->context);
+    bool is_default = call->stream == CU_STREAM_LEGACY || call->stream == CU_STREAM_PER_THREAD;
+    struct landmark *landmark = is_default || config_is_full() ? NULL : landmarks_get(call->stream);
+    if (landmark) {
+        landmark->stream = call->stream_id;
+        landmark->is_known = true;
+    }
+}
+
 static void call_accepted(struct call *call)
 {
+    if (call->stream_id)
+        stream_accepted(call);
     switch (call->kind) {
     case CALL_KERNEL:
     case CALL_COPY:
@@ -173,21 +200,16 @@ static void call_accepted(struct call *call)
         backing_add(call_output(call), call->memory);
         break;
     case CALL_INSTANTIATE:
-        graphs_instantiated(address_pointer(call_output(call)), call->graph);
+        work_graph_changed(call, address_pointer(call_output(call)));
         break;
     case CALL_UPDATE_GRAPH:
     case CALL_UPDATE_NODE:
-        if (call->graph)
-            graphs_updated(call->exec, call->node, call->graph);
-        else
-            graphs_node_updated(call->exec, call->node, call->update);
+    case CALL_ENABLE_NODE:
+        work_graph_changed(call, call->exec);
         break;
     case CALL_END_CAPTURE:
         if (call->captured_graph && *call->captured_graph)
             captures_seal(*call->captured_graph);
-        break;
-    case CALL_ENABLE_NODE:
-        graphs_node_enabled(call->exec, call->node, call->value);
         break;
     case CALL_UNLOAD:
         modules_forget();
@@ -198,8 +220,6 @@ static void call_accepted(struct call *call)
     default:
         break;
     }
-    if (call_takes_stream(call) && !call->captured)
-        streams_submitted(call->stream, call->context);
     if (config.audit)
         audited_call(call);
 }
@@ -218,28 +238,51 @@ static bool call_meets_fault(struct call *call)
 
 static void call_start(struct call *call)
 {
+    sampling_clock_in();
     gate_enter();
     call->device = session_device();
     call->context = call->device ? call->device->context : NULL;
     call->stream = stream_explicit(call->stream, call->per_thread);
     call->captured = call_takes_stream(call) && stream_is_capturing(call->stream);
+    if (call_takes_stream(call) && !call->captured)
+        call->stream_id = streams_id(call->stream, call->context);
     if (!call_meets_fault(call))
         call_before(call);
     call->since = acts_last();
     gate_forward();
-    if (!call_meets_fault(call) && call->unrolled)
+    stamps_open(&call->stamping, call->stream);
+    sampling_clock_out();
+    if (!call_meets_fault(call) && (call->unrolled || call->understudy.exec))
         work_graph_substitute(call);
+}
+
+static bool call_is_launch(const struct call *call)
+{
+    return call->kind >= CALL_KERNEL && call->kind <= CALL_GRAPH && !call->captured;
+}
+
+static bool memory_release(void)
+{
+    bool had_graphs = stamped_graphs_release();
+    return examine_release() || had_graphs;
 }
 
 /* Returns whether to retry, in which case the call has been started afresh. */
 static bool call_finish(struct call *call, CUresult result)
 {
+    sampling_clock_in();
     activity_ticket(TICKET_NONE, 0, 0);
+    stamps_close(&call->stamping, call->stream, result == CUDA_SUCCESS);
+    call->stamping = (struct stamping){0};
+    call->understudy = (struct understudy){0};
+    bool has_waited = call->kind == CALL_WAIT || call->launch.kind == TRACE_DOWNLOAD;
     gate_return();
     if (result == CUDA_SUCCESS)
         call_accepted(call);
-    if (call->change || call->unrolled)
-        work_alteration_end(call);
+    if (call->change)
+        work_change_end(call);
+    if (call->unrolled)
+        work_unrolled_end(call);
     if (call->kind == CALL_BEGIN_CAPTURE || call->kind == CALL_END_CAPTURE)
         streams_check_capture(call->stream, call->context);
     launch_free(&call->launch);
@@ -248,10 +291,15 @@ static bool call_finish(struct call *call, CUresult result)
     gate_yield();
     examine_launched(call->examined, call->kind == CALL_GRAPH, result == CUDA_SUCCESS);
     call->examined = (struct examined){0};
-    bool retry = result == CUDA_ERROR_OUT_OF_MEMORY && !call->retried && examine_release();
+    bool retry = result == CUDA_ERROR_OUT_OF_MEMORY && !call->retried && memory_release();
     if (call->kind == CALL_WAIT)
         examine_rest();
+    placing_pay(call_is_launch(call));
+    if (call_is_launch(call) && !library.id)
+        placing_end();
     gate_leave();
+    if (has_waited)
+        pace.rest_since_ns = clock_ns();
     if (retry) {
         call->retried = true;
         call_start(call);

@@ -16,12 +16,15 @@
 #include "shim/timing/activity.h"
 #include "shim/timing/clocks.h"
 #include "shim/timing/rivals.h"
+#include "shim/timing/stamps.h"
 #include "shim/whatif/change.h"
 #include "shim/whatif/tally.h"
 
 #include <errno.h>
 #include <pthread.h>
 #include <stdlib.h>
+
+#define TICK_PATIENCE_NS 20000000
 
 enum session_state {
     SESSION_WAITING,
@@ -37,6 +40,7 @@ static void child_reset(void)
 {
     process_state_reset();
     gate_forget_thread();
+    counters_forget_thread();
 }
 
 __attribute__((constructor)) static void session_load(void)
@@ -48,11 +52,22 @@ __attribute__((constructor)) static void session_load(void)
     errno = host_errno;
 }
 
+static void samples_report(bool is_last)
+{
+    stamps_collect();
+    activity_count_hooked(sampling_report(is_last));
+}
+
 static void session_tick(void)
 {
     session_inside = true;
     if (state != SESSION_RUNNING)
         return;
+    if (gate_enter_within(TICK_PATIENCE_NS)) {
+        if (state == SESSION_RUNNING)
+            samples_report(false);
+        gate_leave();
+    }
     control_tick();
     activity_flush(false);
     clocks_tick();
@@ -67,10 +82,13 @@ static void session_finish(void)
     session_inside = true;
     gate_enter();
     state = SESSION_OVER;
+    counters_bar(BAR_OVER, true);
+    counters_stop();
     examine_finish();
     change_plan_finish();
     tally_finish();
     steps_finish();
+    samples_report(true);
     gate_leave();
     clocks_tick();
     activity_flush(true);
@@ -91,6 +109,7 @@ static bool session_start(bool has_cupti, bool has_libunwind)
                       CUDA_VERSION / 1000);
     if (!has_libunwind)
         recorder_note("libunwind.so.8 was not found: no call stacks are recorded");
+    sampling_start();
     setup_read();
     footprints_start();
     tally_start();

@@ -1,28 +1,26 @@
-/* The calls that give the GPU work: each is named, placed in a step, examined if that is due, and
- * written to the trace. */
+/* The kernels, copies and memsets that are dispatched: each is named, placed in a step, examined or
+ * stamped if that is due, and written to the trace. All of this needs the gate. */
 #ifndef KSHIM_SHIM_HOOK_WORK_H
 #define KSHIM_SHIM_HOOK_WORK_H
 
 #include "shim/hook/call.h"
 
-/* Around the driver's part of a CALL_KERNEL, CALL_COPY or CALL_MEMSET, with the gate held. */
+/* Around the driver's part of a CALL_KERNEL, CALL_COPY or CALL_MEMSET. */
 void work_launch_begin(struct call *call);
 void work_launch_accepted(struct call *call);
 
-/* The same for a CALL_GRAPH. */
-void work_graph_begin(struct call *call);
-void work_graph_accepted(struct call *call);
+/* Last of all, for a call that still has a `change`. */
+void work_change_end(struct call *call);
 
-/* Between the two, without the gate, for a graph that is `unrolled`. */
-void work_graph_substitute(struct call *call);
+/* What a graph's nodes share with other launches. */
 
-/* Last of all, for a call that still has a `change` or is `unrolled`. */
-void work_alteration_end(struct call *call);
+/* Sets so many ids aside, and returns the first. */
+uint64_t work_take_ids(uint64_t count);
+uint32_t work_kernel_shape(const struct launch *launch);
+void work_see_code(bool *has_run);
 
-/* Around a library's matrix product, whose launches come through the above meanwhile. These take
- * the gate themselves. work_product_end is needed only if the first returned true. */
-bool work_product_wanted(void);
-bool work_product_begin(const struct product *product);
-void work_product_end(bool accepted);
+/* A node that was never captured has the stack and range of its graph's launch. */
+void work_record(const struct call *call, const struct launch *launch, uint32_t graph,
+                 bool altered);
 
 #endif

@@ -34,6 +34,23 @@ void gate_enter(void)
     gate_yield();
 }
 
+static struct timespec timespec_of(uint64_t ns)
+{
+    return (struct timespec){(time_t)(ns / 1000000000), (long)(ns % 1000000000)};
+}
+
+bool gate_enter_within(uint64_t patience_ns)
+{
+    struct timespec deadline = timespec_of(clock_ns() + patience_ns);
+    if (pthread_mutex_clocklock(&gate.mutex, CLOCK_MONOTONIC, &deadline))
+        return false;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    held = true;
+    if (gate.pausing)
+        gate_leave();
+    return held;
+}
+
 void gate_leave(void)
 {
     held = false;
@@ -56,8 +73,7 @@ void gate_return(void)
 
 bool gate_pause(uint64_t deadline_ns)
 {
-    struct timespec deadline = {(time_t)(deadline_ns / 1000000000),
-                                (long)(deadline_ns % 1000000000)};
+    struct timespec deadline = timespec_of(deadline_ns);
     int error = 0;
     gate.pausing = true;
     while (gate.in_driver && !error)

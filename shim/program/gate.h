@@ -10,6 +10,9 @@
 void gate_enter(void);
 void gate_leave(void);
 
+/* For kshim's own thread, which must not wait out a pause. */
+bool gate_enter_within(uint64_t patience_ns);
+
 /* Leaves, counting the thread as inside the driver. */
 void gate_forward(void);
 

@@ -7,8 +7,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-/* The buffer may stop short of the last parameter's padding, so only its own size is read. */
-static bool extra_copy(struct launch *launch, void **extra)
+const void *launch_extra_buffer(void *const *extra, size_t *bytes)
 {
     const void *buffer = NULL;
     const size_t *size = NULL;
@@ -18,11 +17,20 @@ static bool extra_copy(struct launch *launch, void **extra)
         else if (extra[0] == CU_LAUNCH_PARAM_BUFFER_SIZE)
             size = extra[1];
         else
-            return false;
+            return NULL;
     }
-    if (buffer && size)
-        memcpy(launch->words, buffer, MIN(*size, launch->kernel->parameter_bytes));
-    return buffer && size;
+    *bytes = size ? *size : 0;
+    return size ? buffer : NULL;
+}
+
+/* The buffer may stop short of the last parameter's padding, so only its own size is read. */
+static bool extra_copy(struct launch *launch, void **extra)
+{
+    size_t bytes;
+    const void *buffer = launch_extra_buffer(extra, &bytes);
+    if (buffer)
+        memcpy(launch->words, buffer, MIN(bytes, launch->kernel->parameter_bytes));
+    return buffer;
 }
 
 static bool params_copy(struct launch *launch, void **params)

@@ -52,6 +52,9 @@ static inline enum trace_launch_kind launch_direction(bool from_host, bool to_ho
 void launch_init_kernel(struct launch *launch, CUfunction function, const CUlaunchConfig *config,
                         bool cooperative, void **params, void **extra);
 
+/* The packed parameters that `extra` points to, or null. */
+const void *launch_extra_buffer(void *const *extra, size_t *bytes);
+
 /* These fail when memory is short, and leave nothing to free. */
 bool launch_copy(struct launch *copy, const struct launch *launch);
 bool launch_list_copy(struct launch_list *copy, const struct launch_list *list);

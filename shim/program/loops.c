@@ -22,6 +22,12 @@ void loop_restart(struct loop *loop)
     loop->seen_at_start = loop->seen;
 }
 
+void loop_rejoin(struct loop *loop)
+{
+    loop_restart(loop);
+    loop->period = 0;
+}
+
 /* Follows one candidate period: the distance to the last sighting of the launch that broke the
  * previous one. Any launch that occurs once in the loop sets it right. */
 static void period_follow(struct loop *loop, uint64_t signature)

@@ -32,6 +32,9 @@ struct loop {
 /* Whether a new turn begins with this. */
 bool loop_returns(const struct loop *loop, const struct cue *cue);
 void loop_restart(struct loop *loop);
+
+/* After launches that it has not seen. */
+void loop_rejoin(struct loop *loop);
 void loop_see(struct loop *loop, const struct cue *cue);
 
 #endif

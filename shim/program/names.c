@@ -139,12 +139,23 @@ static bool operand_name(struct sighting *sighting, const struct finds *finds, u
     return sighting->tensors[0];
 }
 
+static bool operand_is_batched(const struct gemm *gemm, const struct matrix *operand)
+{
+    return gemm->batch > 1 && operand->batch_stride;
+}
+
+uint64_t names_tokens(const struct gemm *gemm, const struct matrix *weight)
+{
+    return (uint64_t)(weight == &gemm->a ? gemm->n : gemm->m) *
+           (uint64_t)(operand_is_batched(gemm, weight) ? 1 : gemm->batch);
+}
+
 struct sighting names_of_product(struct device *device, const struct gemm *gemm)
 {
     const struct {
         const struct matrix *matrix;
-        uint64_t own_side, other_side;
-    } sides[] = {{&gemm->a, gemm->m, gemm->n}, {&gemm->b, gemm->n, gemm->m}};
+        uint64_t own_side;
+    } sides[] = {{&gemm->a, gemm->m}, {&gemm->b, gemm->n}};
 
     struct sighting sighting = {.is_product = true};
     for (size_t i = 0; i < COUNT(sides) && weights_checkpoints(); i++) {
@@ -152,8 +163,8 @@ struct sighting names_of_product(struct device *device, const struct gemm *gemm)
         struct finds finds = probes_find(device, &matrix->address, !matrix->indirect, 0);
         if (operand_name(&sighting, &finds, sides[i].own_side * (uint64_t)gemm->k)) {
             sighting.operand = matrix->address;
-            sighting.is_batched = gemm->batch > 1 && matrix->batch_stride;
-            sighting.tokens = sides[i].other_side * (sighting.is_batched ? 1 : gemm->batch);
+            sighting.is_batched = operand_is_batched(gemm, matrix);
+            sighting.tokens = names_tokens(gemm, matrix);
             break;
         }
     }

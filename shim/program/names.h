@@ -23,6 +23,9 @@ struct sighting {
 struct sighting names_of_launch(struct device *device, const struct launch *launch);
 struct sighting names_of_product(struct device *device, const struct gemm *gemm);
 
+/* How many vectors the product applies one of its operands to. */
+uint64_t names_tokens(const struct gemm *gemm, const struct matrix *weight);
+
 /* For work that uses all of these: attn.q+k+v for a few of one module, else what they all lie in.
  */
 trace_id names_join(struct tensor *const *tensors, size_t count);

@@ -87,9 +87,11 @@ static void kernel_read(struct graph *graph, struct graph_node *node, CUgraphNod
             next += next->value.clusterDim.x != 0;
         if (attribute_read(next, handle, CU_LAUNCH_ATTRIBUTE_ACCESS_POLICY_WINDOW))
             next += next->value.accessPolicyWindow.num_bytes != 0;
-        if (attribute_read(next, handle, CU_LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE) &&
-            next->value.deviceUpdatableKernelNode.deviceUpdatable)
-            graph->refusal = "its graph can be changed from the device";
+    }
+    if (attribute_read(next, handle, CU_LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE) &&
+        next->value.deviceUpdatableKernelNode.deviceUpdatable) {
+        graph->refusal = "its graph can be changed from the device";
+        graph->is_special = true;
     }
     CUDA_KERNEL_NODE_PARAMS_v2 params = {0};
     if (cu.GraphKernelNodeGetParams(handle, &params) == CUDA_SUCCESS)
@@ -125,6 +127,7 @@ static void node_read(struct graph *graph, struct graph_node *node, CUgraphNode 
     } else if (!type_is_inert(type)) {
         graph->refusal = "its graph has a host, allocation, conditional or semaphore node";
     }
+    graph->is_special |= !node->is_work && type != CU_GRAPH_NODE_TYPE_EMPTY;
     graph->has_events |= type_is_inert(type) && type != CU_GRAPH_NODE_TYPE_EMPTY;
     if (type == CU_GRAPH_NODE_TYPE_CONDITIONAL)
         recorder_note("a graph has a conditional node: the kernels in it are timed, not named");

@@ -33,6 +33,7 @@ struct graph {
     bool has_run;
     uint32_t stream; /* of its last launch, as streams_id gives it */
     bool has_events; /* nodes that record one or wait for one */
+    bool is_special; /* it has nodes besides plain kernels, copies, memsets and empty ones */
     struct graph_node *nodes;
     size_t count;
     struct level root;

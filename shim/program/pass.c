@@ -36,6 +36,25 @@ void pass_restart(struct pass *pass)
     *pass = (struct pass){.uses = pass->uses, .serial = pass->serial + 1};
 }
 
+static void opener_note(struct pass *pass, struct tensor *tensor, const struct sighting *sighting)
+{
+    pass->opener = tensor;
+    pass->opening_kernel = sighting->kernel;
+    pass->opener_is_operand = sighting->is_product;
+}
+
+void pass_rejoin(struct pass *pass, const struct sighting *opening)
+{
+    pass_restart(pass);
+    if (!opening->tensors[0])
+        return;
+    pass->layers_used = 1;
+    use_note(pass, opening->tensors[0], opening->is_product);
+    opener_note(pass, opening->tensors[0], opening);
+    pass->layers_used += FAR_APART;
+    pass->drought = CLOSE_BEHIND + 1;
+}
+
 /* Half of an old pointer and a field of zeros can add up to the address of any matrix. Unless a
  * model takes all its weights in large structs, a step has to show that this one is no operand. */
 static bool matrix_is_unproven(const struct pass *pass, const struct tensor *tensor)
@@ -164,6 +183,7 @@ static void product_note(struct pass *pass, const struct sighting *sighting)
     if (!pass->tokens) {
         pass->tokens = sighting->tokens;
         pass->first_product = pass->layers_used;
+        pass->first_operand = sighting->operand;
         pass->opener->opens_a_pass[pass->opener_is_operand] |=
             !layer_block_length(pass->opener->layer);
     }
@@ -228,11 +248,8 @@ struct naming pass_see(struct pass *pass, const struct sighting *sighting, uint6
             (!sighting->is_doubtful && !position_of(pass, tensor, sighting->is_product)))
             use_note(pass, tensor, sighting->is_product);
     }
-    if (!pass->opener) {
-        pass->opener = chosen[0];
-        pass->opening_kernel = sighting->kernel;
-        pass->opener_is_operand = sighting->is_product;
-    }
+    if (!pass->opener)
+        opener_note(pass, chosen[0], sighting);
     if (sighting->is_product && sighting->tokens)
         product_note(pass, sighting);
     bool size_unknown = !sighting->is_product || sighting->is_batched;

@@ -22,6 +22,7 @@ struct pass {
 
     /* Of its products with a weight. */
     uint64_t tokens, first_product;    /* the first one's rows, and its place among the layers */
+    uint64_t first_operand;            /* the address of its weight */
     const struct tensor *stack_opener; /* the first one's weight in the last stack of blocks */
     uint64_t stack_tokens;
     struct tensor *head; /* the last one's weight, unless that is in a block */
@@ -29,6 +30,9 @@ struct pass {
 };
 
 void pass_restart(struct pass *pass);
+
+/* For a pass of which only the opening was seen, and which is somewhere past that. */
+void pass_rejoin(struct pass *pass, const struct sighting *opening);
 
 /* Whether work with these weights belongs to a new pass. */
 bool pass_is_over(const struct pass *pass, const struct sighting *sighting);

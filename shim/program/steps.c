@@ -2,11 +2,13 @@
 
 #include "shim/program/gate.h"
 #include "shim/program/kinds.h"
+#include "shim/program/openers.h"
 #include "shim/program/recorder.h"
 #include "traces/settings.h"
 
 #include <signal.h>
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #define LANES 16
@@ -24,6 +26,8 @@ struct lane {
     bool has_new_code;
     bool previous_had_head;
     struct trace_step current, previous;
+    uint64_t start_ns;
+    struct following following;
     struct cue opening;
     const struct tensor *previous_opener;
     struct pass pass;
@@ -53,14 +57,21 @@ static PROCESS_STATE struct {
 /* Large, so not PROCESS_STATE: a fork would write to all of it. */
 static struct lane lanes[LANES];
 
-static struct lane *lane_own(void)
+static struct lane *lane_of(uint32_t thread)
 {
-    if (!steps.latest)
+    if (!steps.latest) {
         steps.latest = memset(&lanes[0], 0, sizeof *lanes);
+        steps.latest->start_ns = clock_ns();
+    }
     for (unsigned i = 0; i <= steps.more_lanes; i++)
-        if (lanes[i].thread == gate_thread())
+        if (lanes[i].thread == thread)
             return &lanes[i];
     return NULL;
+}
+
+static struct lane *lane_own(void)
+{
+    return lane_of(gate_thread());
 }
 
 static struct lane *lane_current(void)
@@ -94,12 +105,12 @@ static uint64_t shape_key(const struct trace_step *step)
     return key_join(group_key(step), step_shape_class(step));
 }
 
-static void kind_set(struct lane *lane, enum trace_step_kind kind, uint64_t shape)
+static void kind_set(struct trace_step *step, const struct cue *opening, enum trace_step_kind kind,
+                     uint64_t shape)
 {
-    struct trace_step *step = &lane->current;
     step->kind = kind;
     step->shape = shape;
-    step->variant = kind == TRACE_OTHER ? lane->opening.name : 0;
+    step->variant = kind == TRACE_OTHER ? opening->name : 0;
     step->warm = table_find(&steps.shapes_run, shape_key(step));
 }
 
@@ -128,12 +139,23 @@ bool steps_loop_returns(const struct cue *cue)
 
 /* A program with its own product kernels gives no count of tokens. If its first kernel runs on
  * many blocks and then on one, the blocks stand in for them. */
-static void kind_set_by_grid(struct lane *lane)
+static void kind_set_by_grid(struct trace_step *step, const struct cue *opening,
+                             const struct lane *lane)
 {
-    uint64_t blocks = lane->opening.blocks;
-    bool counts_rows =
-        lane->opening.has_weights && blocks && lane->opening.name == steps.rows_kernel;
-    kind_set(lane, counts_rows ? kind_foresee(blocks, &lane->previous) : TRACE_OTHER, blocks);
+    uint64_t blocks = opening->blocks;
+    bool counts_rows = opening->has_weights && blocks && opening->name == steps.rows_kernel;
+    kind_set(step, opening, counts_rows ? kind_foresee(blocks, &lane->previous) : TRACE_OTHER,
+             blocks);
+}
+
+/* A decoder's prompt is no fraction of what its encoder took. */
+static void kind_set_by_tokens(struct trace_step *step, const struct cue *opening,
+                               const struct lane *lane, const struct tensor *first_weight)
+{
+    bool after_encoder =
+        !lane->previous_had_head && lane->previous_opener && lane->previous_opener != first_weight;
+    const struct trace_step *previous = after_encoder ? &(struct trace_step){0} : &lane->previous;
+    kind_set(step, opening, kind_foresee(step->tokens, previous), step->tokens);
 }
 
 bool steps_may_prove_prefill(void)
@@ -145,22 +167,44 @@ bool steps_may_prove_prefill(void)
            lane->opening.blocks > 1 && !steps.rows_kernel && !(prefills && prefills->ended);
 }
 
-static void step_end(struct lane *lane)
+static void step_record(struct trace_step *step, bool has_new_code)
 {
-    struct trace_step *step = &lane->current;
-    if (step->tokens)
-        kind_set(lane, kind_settle(&lane->pass, step->kind), step->tokens);
-    else if (step->index)
-        kind_set_by_grid(lane);
     struct shape_run *run = table_get(&steps.shapes_run, shape_key(step), sizeof *run);
     if (run) {
-        run->settled |= !lane->has_new_code;
+        run->settled |= !has_new_code;
         step->warm &= run->settled;
     }
     recorder_add(&(struct trace_record){.tag = TRACE_STEP, .step = *step});
+    sampling_earn(step);
     struct step_group *group = group_of(step);
     if (group)
         group->ended++;
+}
+
+static void opener_teach(struct opener *opener, const struct lane *lane)
+{
+    opener->launches = lane->current.launches;
+    opener->first_product = lane->pass.first_operand;
+    opener->has_head = lane->pass.head;
+    opener_confirm(opener);
+}
+
+static void step_end(struct lane *lane, uint64_t now_ns)
+{
+    struct trace_step *step = &lane->current;
+    struct following following = lane->following;
+    if (following.is_away)
+        return;
+    if (step->tokens)
+        kind_set(step, &lane->opening,
+                 following.is_partial ? step->kind : kind_settle(&lane->pass, step->kind),
+                 step->tokens);
+    else if (step->index)
+        kind_set_by_grid(step, &lane->opening, lane);
+    step->wall_ns = now_ns - lane->start_ns;
+    step_record(step, lane->has_new_code);
+    if (following.opener && !following.is_partial)
+        opener_teach(following.opener, lane);
     steps.guesses[lane->opening.shape % GUESSES] =
         (struct guess){lane->opening.shape, step->shape, step->kind};
 }
@@ -186,19 +230,26 @@ static struct lane *lane_find_room(void)
     return memset(&lanes[++steps.more_lanes], 0, sizeof *lanes);
 }
 
-void steps_begin(const struct cue *cue)
+void steps_begin(const struct cue *cue, struct opener *opener)
 {
+    uint64_t now_ns = clock_ns();
     struct lane *lane = cue->has_weights && !lane_own() ? lane_find_room() : lane_current();
     if (cue->has_weights && lane->opening.has_weights && cue->name == lane->opening.name &&
         cue->blocks == 1 && lane->opening.blocks > 1)
         steps.rows_kernel = cue->name;
     if (lane == lanes || lane->current.index)
-        step_end(lane);
+        step_end(lane, now_ns);
     if (cue->has_weights)
         lane->thread = gate_thread();
-    lane->previous = lane->current.index ? lane->current : steps.latest->current;
-    lane->previous_opener = lane->pass.opener;
-    lane->previous_had_head = lane->pass.head;
+    if (!lane->following.is_away) {
+        lane->previous = lane->current.index ? lane->current : steps.latest->current;
+        lane->previous_opener = lane->pass.opener;
+        lane->previous_had_head = lane->following.is_partial && lane->following.opener
+                                      ? lane->following.opener->has_head
+                                      : lane->pass.head != NULL;
+    }
+    lane->start_ns = now_ns;
+    lane->following = (struct following){.opener = opener};
     lane->current = (struct trace_step){.index = ++steps.last_index, .thread = gate_thread()};
     lane->opening = *cue;
     lane->has_new_code = false;
@@ -208,18 +259,132 @@ void steps_begin(const struct cue *cue)
 
     const struct guess *guess = &steps.guesses[cue->shape % GUESSES];
     if (guess->opening == cue->shape && guess->kind)
-        kind_set(lane, guess->kind, guess->shape);
+        kind_set(&lane->current, cue, guess->kind, guess->shape);
     else
-        kind_set_by_grid(lane);
+        kind_set_by_grid(&lane->current, cue, lane);
 }
 
 void steps_finish(void)
 {
-    lane_current();
+    steps_see_rest(rest_end());
     for (unsigned i = 0; i <= steps.more_lanes; i++) {
         lanes[i].current.last = true;
-        step_end(&lanes[i]);
+        step_end(&lanes[i], clock_ns());
     }
+}
+
+const struct following *steps_following(void)
+{
+    return &lane_current()->following;
+}
+
+void steps_set_detail(enum trace_step_detail detail, enum step_purpose purpose)
+{
+    struct lane *lane = lane_current();
+    lane->current.detail = detail;
+    lane->following.purpose = purpose;
+}
+
+static void lane_rejoin(struct lane *lane)
+{
+    const struct opener *opener = lane->following.opener;
+    pass_rejoin(&lane->pass, opener ? &opener->sighting : &(struct sighting){0});
+    loop_rejoin(&lane->loop);
+    lane->loop.waited = pace.has_waited;
+    lane->following.is_partial = true;
+}
+
+void steps_lose_track(void)
+{
+    struct lane *lane = lane_current();
+    lane->current.broken = true;
+    lane_rejoin(lane);
+}
+
+bool steps_hand_over(struct counted_step *counted)
+{
+    struct lane *lane = lane_current();
+    const struct trace_step *step = &lane->current;
+    if (step->thread != gate_thread() || lane->following.is_away)
+        return false;
+    *counted = (struct counted_step){.opener = lane->following.opener,
+                                     .index = step->index,
+                                     .launches = step->launches,
+                                     .start_ns = lane->start_ns,
+                                     .rest_ns = step->rest_ns,
+                                     .blocks = (uint32_t)lane->opening.blocks,
+                                     .tokens = (uint32_t)step->tokens,
+                                     .broken = step->broken};
+    return lane->following.is_away = true;
+}
+
+/* `lane` has the step that came before it. */
+static struct trace_step step_of_counted(const struct counted_step *counted, uint32_t thread,
+                                         const struct lane *lane, struct cue *opening)
+{
+    const struct opener *opener = counted->opener;
+    struct trace_step step = {.index = counted->index ? counted->index : ++steps.last_index,
+                              .tokens = counted->tokens,
+                              .last = counted->last,
+                              .thread = thread,
+                              .detail = TRACE_COUNTED,
+                              .launches = counted->launches,
+                              .wall_ns = counted->wall_ns,
+                              .rest_ns = counted->rest_ns,
+                              .broken = counted->broken};
+    *opening = opener ? opener->cue : (struct cue){0};
+    opening->blocks = counted->blocks;
+    if (step.tokens)
+        kind_set_by_tokens(&step, opening, lane, opener ? opener->sighting.tensors[0] : NULL);
+    else
+        kind_set_by_grid(&step, opening, lane);
+    return step;
+}
+
+void steps_add_counted(const struct counted_step *counted, uint32_t thread)
+{
+    struct lane *own = lane_of(thread), *lane = own ? own : steps.latest;
+    struct cue opening;
+    struct trace_step step = step_of_counted(counted, thread, lane, &opening);
+    step_record(&step, false);
+    if (!lane->following.is_away)
+        return;
+    lane->previous = step;
+    lane->previous_opener = counted->opener ? counted->opener->sighting.tensors[0] : NULL;
+    lane->previous_had_head = counted->opener && counted->opener->has_head;
+}
+
+/* A thread with no lane of its own may find that another has begun a step in the one it shares. */
+void steps_take_back(const struct counted_step *counted)
+{
+    struct lane *lane = lane_current();
+    struct counted_step cut_short = *counted;
+    uint64_t now_ns = clock_ns();
+    cut_short.start_ns = counted->start_ns ? counted->start_ns : now_ns;
+    cut_short.broken |= !counted->start_ns;
+    if (!lane->following.is_away || (lane->thread && lane->thread != gate_thread())) {
+        cut_short.wall_ns = now_ns - cut_short.start_ns;
+        cut_short.broken = true;
+        steps_add_counted(&cut_short, gate_thread());
+        return;
+    }
+    lane->current = step_of_counted(&cut_short, gate_thread(), lane, &lane->opening);
+    lane->start_ns = cut_short.start_ns;
+    lane->following = (struct following){.opener = counted->opener, .purpose = PURPOSE_NONE};
+    lane->has_new_code = false;
+    lane_rejoin(lane);
+}
+
+void steps_see_launches(uint64_t count)
+{
+    lane_current()->current.launches += count;
+}
+
+void steps_see_rest(uint64_t ns)
+{
+    struct trace_step *step = &lane_current()->current;
+    if (step->thread == gate_thread())
+        step->rest_ns = MAX(step->rest_ns, ns);
 }
 
 void steps_see(const struct cue *cue)
@@ -235,12 +400,7 @@ struct naming steps_see_weights(const struct sighting *sighting)
     struct naming naming = pass_see(&lane->pass, sighting, lane->current.index);
     if (lane->pass.tokens && !lane->current.tokens) {
         lane->current.tokens = lane->pass.tokens;
-        /* A decoder's prompt is no fraction of what its encoder took. */
-        bool after_encoder = !lane->previous_had_head && lane->previous_opener &&
-                             lane->previous_opener != lane->pass.opener;
-        const struct trace_step *previous =
-            after_encoder ? &(struct trace_step){0} : &lane->previous;
-        kind_set(lane, kind_foresee(lane->pass.tokens, previous), lane->pass.tokens);
+        kind_set_by_tokens(&lane->current, &lane->opening, lane, lane->pass.opener);
     }
     return naming;
 }
@@ -257,7 +417,12 @@ void steps_see_new_code(void)
 
 void steps_see_wait(void)
 {
-    lane_current()->loop.waited = true;
+    lane_current()->loop.waited = pace.has_waited = true;
+}
+
+bool steps_has_waited(void)
+{
+    return lane_current()->loop.waited;
 }
 
 void steps_mark_examined(void)

@@ -6,8 +6,8 @@
 #ifndef KSHIM_SHIM_PROGRAM_STEPS_H
 #define KSHIM_SHIM_PROGRAM_STEPS_H
 
-#include "shim/program/loops.h"
-#include "shim/program/names.h"
+#include "shim/program/counters.h"
+#include "shim/program/sampling.h"
 
 /* The steps of one kind and variant. */
 struct step_group {
@@ -31,9 +31,35 @@ bool steps_may_prove_prefill(void);
 bool steps_weight_returns(const struct sighting *sighting);
 bool steps_loop_returns(const struct cue *cue);
 
-/* Begins a step that opens with `cue`, and ends the one that it takes the place of. */
-void steps_begin(const struct cue *cue);
+/* Begins a step that opens with `cue`, and ends the one that it takes the place of. `opener` may
+ * be null. */
+void steps_begin(const struct cue *cue, struct opener *opener);
 void steps_finish(void);
+
+/* How the current step is being followed. */
+struct following {
+    struct opener *opener;
+    enum step_purpose purpose;
+    bool is_partial; /* some of it was only counted, so its pass and its loop have gaps */
+    bool is_away;    /* a thread's counter has it, and will record it */
+};
+
+const struct following *steps_following(void);
+void steps_set_detail(enum trace_step_detail detail, enum step_purpose purpose);
+
+/* Launches have gone by unseen, and any number of steps may have. */
+void steps_lose_track(void);
+
+/* Between the current step and the calling thread's counter. The first fails if another thread
+ * began the step. */
+bool steps_hand_over(struct counted_step *counted);
+void steps_take_back(const struct counted_step *counted);
+
+/* Records one that ended in a counter. */
+void steps_add_counted(const struct counted_step *counted, uint32_t thread);
+
+void steps_see_launches(uint64_t count);
+void steps_see_rest(uint64_t ns);
 
 void steps_see(const struct cue *cue);
 struct naming steps_see_weights(const struct sighting *sighting);
@@ -45,6 +71,7 @@ bool steps_just_used(const struct tensor *tensor);
 void steps_see_new_code(void);
 
 void steps_see_wait(void);
+bool steps_has_waited(void); /* since the last cue */
 
 /* A pause holds up every thread's step. */
 void steps_mark_examined(void);

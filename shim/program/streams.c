@@ -1,6 +1,7 @@
 #include "shim/program/streams.h"
 
 #include "shim/program/config.h"
+#include "shim/program/counters.h"
 #include "shim/program/gate.h"
 
 #include <stdlib.h>
@@ -54,6 +55,7 @@ static void capturing_set(struct stream *stream, bool capturing)
     if (stream) {
         streams.captures += (unsigned)capturing - (unsigned)stream->capturing;
         stream->capturing = capturing;
+        counters_bar(BAR_CAPTURE, streams.captures);
     }
 }
 
@@ -90,12 +92,21 @@ static void progress_record(struct stream *stream)
 
 void streams_submitted(CUstream handle, CUcontext context)
 {
-    struct stream *stream = config_has_rules() ? stream_get(handle, context) : NULL;
+    bool may_pause = config_has_rules() || !config_is_full();
+    struct stream *stream = may_pause ? stream_get(handle, context) : NULL;
     if (!stream)
         return;
     stream->busy = true;
     if (stream->thread)
         progress_record(stream);
+}
+
+void streams_assume_busy(void)
+{
+    for (const struct device *device = device_list(); device; device = device->next)
+        stream_get(CU_STREAM_LEGACY, device->context);
+    for (struct stream *stream = streams.first; stream; stream = stream->next)
+        stream->busy |= !stream->thread;
 }
 
 static void destroyed_reap(void)
@@ -118,6 +129,7 @@ void streams_destroy(CUstream handle, CUcontext context)
     if (!stream)
         return;
     CUcontext owner, popped;
+    stream->busy |= !config_is_full();
     if (!stream->busy || stream_is_capturing(handle) || cu.StreamGetCtx(handle, &owner) ||
         (!streams.captures && cu.StreamQuery(handle) != CUDA_ERROR_NOT_READY) ||
         cu.CtxPushCurrent(owner)) {

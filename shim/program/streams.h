@@ -22,6 +22,9 @@ enum trace_stream_kind streams_kind(CUstream stream, CUcontext context);
 /* Notes that the calling thread has just given the stream work. */
 void streams_submitted(CUstream stream, CUcontext context);
 
+/* Any stream may have been given work that was only counted. */
+void streams_assume_busy(void);
+
 /* Call before the driver destroys it. */
 void streams_destroy(CUstream stream, CUcontext context);
 void streams_forget_context(CUcontext context);

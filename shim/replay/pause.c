@@ -1,6 +1,7 @@
 #include "shim/replay/pause.h"
 
 #include "shim/program/config.h"
+#include "shim/program/counters.h"
 #include "shim/program/gate.h"
 #include "shim/program/recorder.h"
 #include "shim/program/steps.h"
@@ -60,7 +61,7 @@ static const char *program_stop(uint64_t deadline_ns)
         return driver_error(fault);
     if (streams_any_capturing())
         return PAUSE_CAPTURING;
-    if (!gate_pause(deadline_ns))
+    if (!gate_pause(deadline_ns) || !counters_hold(deadline_ns))
         return PAUSE_BUSY;
     CUresult result;
     uint64_t start = clock_ns();

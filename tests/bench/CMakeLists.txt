@@ -1,3 +1,10 @@
+if(TARGET standin_cuda)
+  add_executable(bench_launches launches.c)
+  target_link_libraries(bench_launches PRIVATE standin_cuda m)
+  set_target_properties(bench_launches PROPERTIES
+                        RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/programs)
+endif()
+
 if(NOT TARGET kernel_device)
   return()
 endif()

@@ -1,34 +1,96 @@
-"""What tracing costs an eager decoding step: overhead.py BUILD MODEL [PAIRS].
+"""What each tool adds to a token, against the same program under none.
 
-Eager times drift between processes, so runs with and without the shim alternate.
+Each tool has several processes, and all take turns in a shuffled order. A process is paired with
+one under no tool, and the interval is over those pairs, since a process has a speed of its own.
+With --pause, which suits eager decoding, one process is paired with itself while it is paused.
 """
 
-import os
+import argparse
+import random
 import statistics
-import subprocess
-import sys
-import tempfile
 from pathlib import Path
 
+from workers import Worker, percent, workload
 
-def step_ms(model, variables):
-    command = [sys.executable, Path(__file__).with_name("tokens.py"), model]
-    with tempfile.TemporaryDirectory() as folder:
-        done = subprocess.run(
-            command, cwd=folder, env=os.environ | variables, stdout=subprocess.PIPE, check=True
-        )
-    return float(done.stdout)
+WARM_UP_TOKENS = 60
 
 
-def main(build, model, pairs="5"):
-    shim = {"LD_PRELOAD": str(Path(build, "libkshim.so").resolve())}
-    ratios = []
-    for _ in range(int(pairs)):
-        bare, traced = (step_ms(Path(model).resolve(), variables) for variables in ({}, shim))
-        print(f"bare {bare:.2f} ms, traced {traced:.2f} ms", flush=True)
-        ratios.append(traced / bare)
-    print(f"traced / bare: {statistics.median(ratios):.2f} ({min(ratios):.2f}-{max(ratios):.2f})")
+def parse_arguments():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("build")
+    parser.add_argument("workload", choices=["graph", "eager", "llama.cpp"])
+    parser.add_argument("model", type=lambda path: Path(path).resolve())
+    parser.add_argument(
+        "--tools",
+        nargs="+",
+        default=["default:4", "full:3", "cupti:3"],
+        metavar="TOOL:PROCESSES",
+        help="of default, full, cupti, torch.profiler and nsys (with TEST_NSYS)",
+    )
+    parser.add_argument("--tokens", type=int, default=200, help="in a turn")
+    parser.add_argument("--rounds", type=int, default=6)
+    parser.add_argument("--pause", action="store_true")
+    return parser.parse_args()
+
+
+def compare_tools(arguments, command):
+    counts = {tool: int(count) for tool, count in (word.split(":") for word in arguments.tools)}
+    counts = {"none": max(counts.values())} | counts
+    crews = {
+        tool: [Worker(arguments.build, command, tool) for _ in range(count)]
+        for tool, count in counts.items()
+    }
+    times = {worker: [] for crew in crews.values() for worker in crew}
+    for worker in times:
+        worker.turn(WARM_UP_TOKENS)
+    for _ in range(arguments.rounds):
+        for worker in random.sample(list(times), len(times)):
+            times[worker].append(worker.turn(arguments.tokens))
+    for worker in times:
+        worker.process.stdin.close()
+
+    def ratios(tool, base):
+        pairs = list(zip(crews[tool], crews[base], strict=False))
+        if len(pairs) == 1:
+            return [a / b for a, b in zip(*map(times.get, pairs[0]), strict=True)]
+        return [sum(times[one]) / sum(times[other]) for one, other in pairs]
+
+    for tool, crew in crews.items():
+        means = [statistics.mean(times[worker]) / 1e3 for worker in crew]
+        cost = percent(ratios(tool, "none")) if tool != "none" else ""
+        print(f"{tool:15} {cost:18} us a token:", *(f"{mean:.1f}" for mean in means))
+    if {"full", "cupti"} <= crews.keys():
+        print("full over cupti", percent(ratios("full", "cupti")))
+    return crews
+
+
+def compare_paused(arguments, command):
+    worker = Worker(arguments.build, command, "default")
+    worker.turn(WARM_UP_TOKENS)
+    ratios, order = [], ["pause", "resume"]
+    for _ in range(arguments.rounds):
+        order.reverse()
+        times = {}
+        for verb in order:
+            worker.kshim("ctl", worker.process.pid, verb)
+            times[verb] = worker.turn(arguments.tokens)
+        ratios.append(times["resume"] / times["pause"])
+    worker.process.stdin.close()
+    print(f"running over paused {percent(ratios)}; {times['pause'] / 1e3:.0f} us a token")
+    return {"default": [worker]}
+
+
+def main():
+    arguments = parse_arguments()
+    command = workload(arguments.workload, arguments.model)
+    crews = (compare_paused if arguments.pause else compare_tools)(arguments, command)
+    for crew in crews.values():
+        for worker in crew:
+            worker.process.wait(timeout=120)
+    for worker in crews.get("default", [])[:1]:
+        report = worker.report()
+        print("by kshim's own account:", report["sampling"], report["overhead"], sep="\n")
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()

@@ -64,7 +64,7 @@ int64_t measure_of(const struct run *run, const char *label, const char *suffix)
 void assert_no_violations(const struct run *run)
 {
     static const char *const counters[] = {"capture_violations", "bad_accesses", "stale_handles",
-                                           "shared_restores"};
+                                           "shared_restores", "split_edges"};
     for (size_t i = 0; i < COUNT(counters) && strstr(run->measures, counters[0]); i++)
         if (measure_of(run, counters[i], ""))
             fail_msg("the driver counted %s", counters[i]);

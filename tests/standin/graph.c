@@ -1,9 +1,15 @@
-/* Stream capture, and the straight-line graphs that it makes. */
+/* Stream capture, and the graphs that it makes. */
 #include "tests/standin/internal.h"
 
 #include <stdlib.h>
 
-#define MAX_NODES 32
+#define MAX_NODES 96
+
+enum edge {
+    EDGE_NONE,
+    EDGE_PLAIN,
+    EDGE_PROGRAMMATIC,
+};
 
 struct CUgraphNode_st {
     struct work work;
@@ -14,22 +20,33 @@ struct CUgraphNode_st {
 
 struct CUgraph_st {
     size_t count;
-    bool unordered;
+    enum edge edges[MAX_NODES][MAX_NODES]; /* by the indices of their two ends */
     struct CUgraphNode_st nodes[MAX_NODES];
 };
 
 struct CUgraphExec_st {
-    uint64_t number;
+    uint64_t number, flags;
+    CUstream stream; /* of its last launch */
     struct CUgraph_st graph;
 };
 
-CUresult graph_append(CUgraph graph, const struct work *work)
+static CUgraphNode node_add(CUgraph graph, const struct work *work)
 {
     if (graph->count == MAX_NODES)
-        return CUDA_ERROR_OUT_OF_MEMORY;
+        return NULL;
     graph->nodes[graph->count] = (struct CUgraphNode_st){.work = *work, .index = graph->count};
-    graph->count++;
-    return CUDA_SUCCESS;
+    return &graph->nodes[graph->count++];
+}
+
+CUresult graph_append(CUgraph graph, const struct work *work)
+{
+    CUgraphNode node = node_add(graph, work);
+    bool is_early =
+        work->launch.attribute_count &&
+        work->launch.attributes[0].id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
+    if (node && node->index)
+        graph->edges[node->index - 1][node->index] = is_early ? EDGE_PROGRAMMATIC : EDGE_PLAIN;
+    return node ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
 }
 
 CUresult cuStreamBeginCapture(CUstream handle, CUstreamCaptureMode mode)
@@ -100,23 +117,59 @@ CUresult cuGraphGetNodes(CUgraph graph, CUgraphNode *nodes, size_t *count)
 EXPORTED CUresult cuGraphGetEdges_v2(CUgraph graph, CUgraphNode *from, CUgraphNode *to,
                                      CUgraphEdgeData *data, size_t *count)
 {
-    *count = graph->count && !graph->unordered ? graph->count - 1 : 0;
-    for (size_t i = 0; from && i < *count; i++) {
-        from[i] = &graph->nodes[i];
-        to[i] = &graph->nodes[i + 1];
-        data[i] = (CUgraphEdgeData){0};
+    *count = 0;
+    for (size_t i = 0; i < graph->count * graph->count; i++) {
+        enum edge edge = graph->edges[i / graph->count][i % graph->count];
+        if (edge && from) {
+            from[*count] = &graph->nodes[i / graph->count];
+            to[*count] = &graph->nodes[i % graph->count];
+            data[*count] = (CUgraphEdgeData){.type = edge == EDGE_PROGRAMMATIC};
+        }
+        *count += edge != EDGE_NONE;
     }
     return CUDA_SUCCESS;
 }
 
-/* All of them go. The nodes still run in order, as they then may. */
+EXPORTED CUresult cuGraphAddDependencies_v2(CUgraph graph, const CUgraphNode *from,
+                                            const CUgraphNode *to, const CUgraphEdgeData *data,
+                                            size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        graph->edges[from[i]->index][to[i]->index] = EDGE_PLAIN;
+    return data ? CUDA_ERROR_NOT_SUPPORTED : CUDA_SUCCESS;
+}
+
 EXPORTED CUresult cuGraphRemoveDependencies_v2(CUgraph graph, const CUgraphNode *from,
                                                const CUgraphNode *to, const CUgraphEdgeData *data,
                                                size_t count)
 {
-    (void)from, (void)to, (void)data;
-    graph->unordered = true;
-    return count + 1 == graph->count ? CUDA_SUCCESS : CUDA_ERROR_NOT_SUPPORTED;
+    (void)data;
+    for (size_t i = 0; i < count; i++) {
+        counters.split_edges += graph->edges[from[i]->index][to[i]->index] != EDGE_PLAIN;
+        graph->edges[from[i]->index][to[i]->index] = EDGE_NONE;
+    }
+    return CUDA_SUCCESS;
+}
+
+static CUresult work_from_params(struct work *work, const CUDA_KERNEL_NODE_PARAMS *params)
+{
+    CUlaunchConfig config = {params->gridDimX,       params->gridDimY,  params->gridDimZ,
+                             params->blockDimX,      params->blockDimY, params->blockDimZ,
+                             params->sharedMemBytes, .hStream = NULL};
+    return work_from_launch(work, &config, params->func ? params->func : (CUfunction)params->kern,
+                            params->kernelParams, params->extra);
+}
+
+CUresult cuGraphAddKernelNode(CUgraphNode *node, CUgraph graph, const CUgraphNode *after,
+                              size_t count, const CUDA_KERNEL_NODE_PARAMS *params)
+{
+    ENTER(NEED_CONTEXT);
+    struct work work = {0};
+    if (work_from_params(&work, params) || !(*node = node_add(graph, &work)))
+        return CUDA_ERROR_INVALID_VALUE;
+    for (size_t i = 0; i < count; i++)
+        graph->edges[after[i]->index][(*node)->index] = EDGE_PLAIN;
+    return CUDA_SUCCESS;
 }
 
 CUresult cuGraphClone(CUgraph *clone, CUgraph graph)
@@ -221,13 +274,21 @@ CUresult cuGraphMemsetNodeGetParams(CUgraphNode node, CUDA_MEMSET_NODE_PARAMS *p
 
 CUresult cuGraphInstantiateWithFlags(CUgraphExec *exec, CUgraph graph, unsigned long long flags)
 {
-    (void)flags;
     static uint64_t instantiated;
     ENTER(NEED_CONTEXT);
     *exec = malloc(sizeof **exec);
     if (!*exec)
         return CUDA_ERROR_OUT_OF_MEMORY;
-    **exec = (struct CUgraphExec_st){++instantiated, *graph};
+    (*exec)->number = ++instantiated;
+    (*exec)->flags = flags;
+    (*exec)->stream = NULL;
+    (*exec)->graph = *graph;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuGraphExecGetFlags(CUgraphExec exec, cuuint64_t *flags)
+{
+    *flags = exec->flags;
     return CUDA_SUCCESS;
 }
 
@@ -254,12 +315,7 @@ CUresult cuGraphExecKernelNodeSetParams(CUgraphExec exec, CUgraphNode node,
                                         const CUDA_KERNEL_NODE_PARAMS *params)
 {
     ENTER(NEED_CONTEXT);
-    CUlaunchConfig config = {params->gridDimX,       params->gridDimY,  params->gridDimZ,
-                             params->blockDimX,      params->blockDimY, params->blockDimZ,
-                             params->sharedMemBytes, .hStream = NULL};
-    return work_from_launch(&exec->graph.nodes[node->index].work, &config,
-                            params->func ? params->func : (CUfunction)params->kern,
-                            params->kernelParams, params->extra);
+    return work_from_params(&exec->graph.nodes[node->index].work, params);
 }
 
 CUresult cuGraphNodeSetEnabled(CUgraphExec exec, CUgraphNode node, unsigned enabled)
@@ -269,12 +325,40 @@ CUresult cuGraphNodeSetEnabled(CUgraphExec exec, CUgraphNode node, unsigned enab
     return CUDA_SUCCESS;
 }
 
+static bool node_is_ready(const struct CUgraph_st *graph, const bool *has_run, size_t node)
+{
+    for (size_t from = 0; from < graph->count; from++)
+        if (graph->edges[from][node] && !has_run[from])
+            return false;
+    return !has_run[node];
+}
+
+/* Of those whose inputs have run, the first; but kshim's own go ahead of the program's. */
+static size_t node_next(const struct CUgraph_st *graph, const bool *has_run)
+{
+    size_t next = graph->count;
+    for (size_t i = graph->count; i--;) {
+        CUfunction function = graph->nodes[i].work.function;
+        if (!node_is_ready(graph, has_run, i))
+            continue;
+        if (function && module_is_kshims(function->module))
+            return i;
+        next = i;
+    }
+    return next;
+}
+
 CUresult cuGraphLaunch(CUgraphExec exec, CUstream stream)
 {
     uint32_t correlation = driver_announce(__func__);
     ENTER(NEED_CONTEXT);
-    CUresult result = CUDA_SUCCESS;
-    for (size_t i = 0; !result && i < exec->graph.count; i++) {
+    /* A graph never runs beside itself. */
+    bool moves = exec->stream && exec->stream != stream_find(stream) && exec->stream->alive;
+    CUresult result = moves ? stream_wait(exec->stream) : CUDA_SUCCESS;
+    exec->stream = stream_find(stream);
+    bool has_run[MAX_NODES] = {0};
+    for (size_t i; !result && (i = node_next(&exec->graph, has_run)) < exec->graph.count;) {
+        has_run[i] = true;
         struct work work = exec->graph.nodes[i].work;
         work.activity.correlation = correlation;
         work.activity.graph_node = exec->number << 32 | i;

@@ -160,7 +160,27 @@ static bool op(const struct standin_launch *launch)
     return true;
 }
 
+static bool stamp(const struct standin_launch *launch)
+{
+    uint64_t *slot = memory_at(*(const uint64_t *)launch->params, sizeof *slot);
+    if (slot)
+        *slot = hardware.now_ns;
+    return true;
+}
+
+static bool stamps_copy(const struct standin_launch *launch)
+{
+    const uint64_t *params = (const void *)launch->params;
+    size_t bytes = (uint32_t)params[2] * sizeof(uint64_t);
+    void *to = memory_at(params[0], bytes), *from = memory_at(params[1], bytes);
+    if (to && from)
+        memcpy(to, from, bytes);
+    return true;
+}
+
 static const struct standin_kernel own_kernels[] = {
+    {"kshim_stamp", stamp, {sizeof(uint64_t)}},
+    {"kshim_stamps_copy", stamps_copy, {sizeof(uint64_t), sizeof(uint64_t), sizeof(uint32_t)}},
     {"kshim_pages_sum", pages_sum, {sizeof(struct pages_args)}},
     {"kshim_pages_copy", pages_copy, {sizeof(struct pages_args)}},
     {"kshim_flush", flush, {sizeof(struct flush_args)}},

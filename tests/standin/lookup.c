@@ -69,6 +69,11 @@ static const struct entry entries[] = {
     ENTRY(cuGetProcAddress, 12000),
     ENTRY(cuGraphChildGraphNodeGetGraph, 10000),
     {"cuGraphGetEdges", 12030, (void *)cuGraphGetEdges_v2, NULL},
+    {"cuGraphAddDependencies", 12030, (void *)cuGraphAddDependencies_v2, NULL},
+    {"cuGraphRemoveDependencies", 12030, (void *)cuGraphRemoveDependencies_v2, NULL},
+    ENTRY(cuGraphAddKernelNode, 12000),
+    ENTRY(cuGraphClone, 10000),
+    ENTRY(cuGraphExecGetFlags, 12000),
     ENTRY(cuGraphDestroy, 10000),
     ENTRY(cuGraphExecDestroy, 10000),
     ENTRY(cuGraphGetNodes, 10000),
@@ -87,6 +92,8 @@ static const struct entry entries[] = {
     ENTRY(cuMemFreeHost, 2000),
     ENTRY(cuMemGetInfo, 3020),
     ENTRY(cuMemHostAlloc, 2020),
+    ENTRY(cuMemHostGetDevicePointer, 3020),
+    ENTRY(cuMemHostRegister, 6050),
     ENTRY(cuMemcpyAsync, 4000),
     ENTRY(cuMemsetD16Async, 3020),
     ENTRY(cuMemsetD32Async, 3020),
@@ -104,6 +111,7 @@ static const struct entry entries[] = {
     ENTRY(cuStreamGetCtx, 9020),
     ENTRY(cuStreamGetFlags, 5050),
     ENTRY(cuStreamQuery, 2000),
+    ENTRY(cuStreamWaitEvent, 3020),
 };
 
 CUresult cuGetProcAddress(const char *name, void **function, int version, cuuint64_t flags,

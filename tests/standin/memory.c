@@ -18,6 +18,7 @@ enum region_kind {
     REGION_MANAGED,
     REGION_PINNED,
     REGION_IMPORTED,
+    REGION_REGISTERED, /* the caller's own pages, outside the arena */
 };
 
 struct region {
@@ -119,7 +120,8 @@ static void region_remove(struct region *region)
 {
     counters.device_bytes -= region->kind == REGION_DEVICE ? region->bytes : 0;
     counters.pinned_bytes -= region->kind == REGION_PINNED ? region->bytes : 0;
-    pages_replace(region->address, region->bytes, PROT_NONE);
+    if (region->kind != REGION_REGISTERED)
+        pages_replace(region->address, region->bytes, PROT_NONE);
     *region = (struct region){0};
 }
 
@@ -232,6 +234,24 @@ CUresult cuMemHostAlloc(void **pointer, size_t bytes, unsigned flags)
     CUresult result = region_allocate(REGION_PINNED, &address, bytes);
     *pointer = pointer_to(address);
     return result;
+}
+
+CUresult cuMemHostRegister(void *pointer, size_t bytes, unsigned flags)
+{
+    (void)flags;
+    ENTER(NEED_NO_CAPTURE);
+    if (region_at((uintptr_t)pointer))
+        return CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED;
+    region_add((struct region){(uintptr_t)pointer, bytes, REGION_REGISTERED, .accessible = true});
+    return CUDA_SUCCESS;
+}
+
+CUresult cuMemHostGetDevicePointer(CUdeviceptr *address, void *pointer, unsigned flags)
+{
+    (void)flags;
+    ENTER(NEED_CONTEXT);
+    *address = (uintptr_t)pointer;
+    return region_at(*address) ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
 }
 
 CUresult cuMemFree(CUdeviceptr address)

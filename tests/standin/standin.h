@@ -49,6 +49,9 @@ struct standin_code {
 /* What modules and libraries hold when they are loaded from now on. */
 void standin_define(const struct standin_code *code);
 
+/* Its cuLaunchKernel, which no look-up gives while the shim is loaded. */
+__typeof__(cuLaunchKernel) *standin_launch_function(void);
+
 void standin_set_capacity(size_t device_bytes);
 
 /* The calling thread's next launch runs `delay` inside the driver, before it queues anything. */
@@ -65,6 +68,7 @@ void standin_fault(void);
 struct standin_behaviour {
     unsigned flushes_needed; /* times the size of L2 that it takes to make it cold, if not 2 */
     unsigned clock_changes;  /* the clock is another at each of so many readings, then settles */
+    bool discards_kernels;   /* a launch returns at once, with no lock taken, and runs nothing */
 };
 
 void standin_behave(struct standin_behaviour behaviour);
@@ -75,6 +79,7 @@ struct standin_counters {
     uint64_t bad_accesses;       /* to freed, unmapped or inaccessible memory */
     uint64_t stale_handles;      /* a stream, event or function that no longer exists */
     uint64_t shared_restores;    /* kshim wrote to managed, pinned, exported or imported memory */
+    uint64_t split_edges;        /* a programmatic edge was taken out of a graph */
 
     uint64_t per_thread_launches;
     uint64_t failed_allocations;

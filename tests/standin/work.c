@@ -144,7 +144,14 @@ static CUresult launch(const char *symbol, const CUlaunchConfig *config, CUfunct
 
 CUresult cuLaunchKernel(GRID_PARAMS, void **extra)
 {
+    if (hardware.behaviour.discards_kernels)
+        return CUDA_SUCCESS;
     return launch(__func__, GRID_CONFIG(NULL, 0), function, params, extra);
+}
+
+__typeof__(cuLaunchKernel) *standin_launch_function(void)
+{
+    return cuLaunchKernel;
 }
 
 CUresult cuLaunchKernel_ptsz(GRID_PARAMS, void **extra)

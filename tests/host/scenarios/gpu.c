@@ -24,6 +24,7 @@ __attribute__((destructor)) static void counters_measure(void)
     MEASURE(bad_accesses);
     MEASURE(stale_handles);
     MEASURE(shared_restores);
+    MEASURE(split_edges);
     MEASURE(per_thread_launches);
     MEASURE(failed_allocations);
     MEASURE(peak_device_bytes);

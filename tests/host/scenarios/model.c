@@ -7,7 +7,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#define STEPS 5
+#define STEPS (variant_is("long") ? 500 : 5)
+#define REQUEST_STEPS 50
 #define LAYERS 3
 #define ELEMENTS 2048
 #define CHECKPOINT "model.safetensors"
@@ -130,7 +131,7 @@ SCENARIO(model)
     show("x", x, WORDS);
 }
 
-/* A prompt of 8 tokens, and then one token a step. */
+/* A prompt of 8 tokens, and then one token a step until the next request. */
 SCENARIO(generate)
 {
     CUdeviceptr weights[LAYERS];
@@ -139,7 +140,7 @@ SCENARIO(generate)
     multiply_function *multiply = multiplier_open("libmultiplier.so");
     for (int step = 0; step < STEPS; step++)
         for (int layer = 0; layer < LAYERS; layer++)
-            CHECK(multiply(32, step ? 1 : 8, 64, weights[layer], in, out, NULL));
+            CHECK(multiply(32, step % REQUEST_STEPS ? 1 : 8, 64, weights[layer], in, out, NULL));
     show("out", out, WORDS);
 }
 

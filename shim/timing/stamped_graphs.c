@@ -1,0 +1,193 @@
+#include "shim/timing/stamped_graphs.h"
+
+#include "shim/program/graphs.h"
+#include "shim/program/recorder.h"
+#include "shim/program/table.h"
+#include "shim/timing/interleave.h"
+
+#include <stdlib.h>
+
+#define MAX_COPIED_NODES 32768
+#define SAFE_FLAGS                                                                                 \
+    (CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH |                                             \
+     CUDA_GRAPH_INSTANTIATE_FLAG_USE_NODE_PRIORITY)
+
+struct stamped_graph {
+    uint64_t key; /* the program's executable graph */
+    const struct device *device;
+    cuuint64_t flags;
+    bool is_barred;
+    CUgraph copy; /* null if there is none that is up to date */
+    size_t nodes;
+
+    /* Made from the copy when it is first needed. */
+    CUgraphExec exec;
+    struct interleaving interleaving;
+    CUevent done;
+    uint32_t stream; /* that it last ran in, until the graph runs in another */
+};
+
+static PROCESS_STATE struct {
+    struct table by_exec;
+    size_t copied_nodes, marks_used;
+    unsigned built;
+} stamped;
+
+static struct stamped_graph *stamped_find(uint64_t key)
+{
+    return table_find(&stamped.by_exec, key);
+}
+
+/* The driver lets a launch that is under way finish first. */
+static void built_drop(void *entry, void *unused)
+{
+    (void)unused;
+    struct stamped_graph *graph = entry;
+    if (graph->exec && graph->device)
+        cu.GraphExecDestroy(graph->exec);
+    stamped.built -= graph->exec != NULL;
+    free(graph->interleaving.stamps);
+    graph->exec = NULL;
+    graph->interleaving = (struct interleaving){0};
+}
+
+static void copy_drop(struct stamped_graph *graph)
+{
+    built_drop(graph, NULL);
+    if (graph->copy && graph->device)
+        cu.GraphDestroy(graph->copy);
+    stamped.copied_nodes -= graph->nodes;
+    graph->copy = NULL;
+    graph->nodes = 0;
+}
+
+void stamped_graphs_renew(CUgraphExec exec, CUgraph source)
+{
+    struct stamped_graph *graph = stamped_find((uintptr_t)exec);
+    const struct graph *mirror = graphs_find(exec);
+    if (!graph)
+        return;
+    copy_drop(graph);
+    if (!source || !mirror || !mirror->count || mirror->is_special || graph->is_barred ||
+        interleave_most_stamps(mirror) > STAMPS_IN_A_GRAPH ||
+        stamped.copied_nodes + mirror->count > MAX_COPIED_NODES)
+        return;
+    if (cu.GraphClone(&graph->copy, source))
+        graph->copy = NULL;
+    graph->nodes = graph->copy ? mirror->count : 0;
+    stamped.copied_nodes += graph->nodes;
+}
+
+void stamped_graphs_bar(CUgraphExec exec)
+{
+    struct stamped_graph *graph = stamped_find((uintptr_t)exec);
+    if (graph) {
+        copy_drop(graph);
+        graph->is_barred = true;
+    }
+}
+
+void stamped_graphs_destroyed(CUgraphExec exec)
+{
+    struct stamped_graph *graph = stamped_find((uintptr_t)exec);
+    if (!graph)
+        return;
+    copy_drop(graph);
+    if (graph->done && graph->device)
+        cu.EventDestroy(graph->done);
+    table_remove(&stamped.by_exec, graph->key);
+}
+
+void stamped_graphs_instantiated(CUgraphExec exec, CUgraph source, const struct device *device)
+{
+    stamped_graphs_destroyed(exec);
+    struct stamped_graph *graph =
+        device ? table_get(&stamped.by_exec, (uintptr_t)exec, sizeof *graph) : NULL;
+    if (!graph)
+        return;
+    graph->device = device;
+    graph->is_barred =
+        cu.GraphExecGetFlags(exec, &graph->flags) || graph->flags & ~(cuuint64_t)SAFE_FLAGS;
+    stamped_graphs_renew(exec, source);
+}
+
+/* What belonged to the context has gone with it. */
+static void device_forget(void *entry, void *device)
+{
+    struct stamped_graph *graph = entry;
+    if (graph->device != device)
+        return;
+    graph->device = NULL;
+    graph->is_barred = true;
+    graph->stream = 0;
+    copy_drop(graph);
+}
+
+void stamped_graphs_forget_device(const struct device *device)
+{
+    table_each(&stamped.by_exec, device_forget, (void *)device);
+}
+
+bool stamped_graphs_release(void)
+{
+    bool had_any = stamped.built;
+    table_each(&stamped.by_exec, built_drop, NULL);
+    stamped.marks_used = 0;
+    return had_any;
+}
+
+static bool graph_build(struct stamped_graph *graph, const struct graph *mirror)
+{
+    size_t most = interleave_most_stamps(mirror);
+    if (stamped.marks_used + most > STAMPS_IN_ALL_GRAPHS)
+        stamped_graphs_release();
+    struct interleaving *interleaving = &graph->interleaving;
+    *interleaving = (struct interleaving){.kernel = stamps_kernel(graph->device),
+                                          .marks = stamps_marks(graph->device) +
+                                                   stamped.marks_used * sizeof(uint64_t),
+                                          .stamps = calloc(most, sizeof *interleaving->stamps)};
+    CUgraph woven = NULL;
+    bool built = interleaving->stamps &&
+                 (graph->done || !cu.EventCreate(&graph->done, CU_EVENT_DISABLE_TIMING)) &&
+                 !cu.GraphClone(&woven, graph->copy) && interleave(interleaving, woven, mirror) &&
+                 !cu.GraphInstantiateWithFlags(&graph->exec, woven, graph->flags);
+    if (woven)
+        cu.GraphDestroy(woven);
+    if (!built) {
+        recorder_note("a graph could not be stamped: it is timed as a whole");
+        graph->exec = NULL;
+        copy_drop(graph);
+        return false;
+    }
+    stamped.built++;
+    stamped.marks_used += interleaving->count;
+    return true;
+}
+
+struct stamping stamped_graph_plan(struct understudy *understudy, const struct graph *mirror,
+                                   const struct device *device, uint32_t stream,
+                                   uint64_t first_launch)
+{
+    struct stamped_graph *graph = stamped_find(mirror->key);
+    bool keeps_order = !mirror->has_run || mirror->stream == stream;
+    if (!graph || !graph->copy || graph->device != device || !device->stamps || !keeps_order ||
+        !(graph->exec || graph_build(graph, mirror)))
+        return (struct stamping){0};
+    const struct interleaving *interleaving = &graph->interleaving;
+    struct stamping stamping = stamps_plan_graph(device, interleaving->marks, interleaving->stamps,
+                                                 interleaving->count, first_launch);
+    if (stamping.ring) {
+        *understudy = (struct understudy){graph->exec, graph->done};
+        graph->stream = stream;
+    }
+    return stamping;
+}
+
+void stamped_graph_order(const struct graph *mirror, CUstream handle, uint32_t stream)
+{
+    struct stamped_graph *graph = stamped_find(mirror->key);
+    if (!graph || !graph->stream || graph->stream == stream)
+        return;
+    cu.StreamWaitEvent(handle, graph->done, 0);
+    graph->stream = 0;
+}

@@ -1,0 +1,164 @@
+/* Long loops, most of whose steps are only counted. A kernel takes as many milliseconds as it is
+ * told to, and leaves a number that depends on all that ran before it. */
+#include "tests/host/scenarios/gpu.h"
+
+#include <pthread.h>
+#include <string.h>
+#include <unistd.h>
+
+#define TURNS 300
+#define THREADS 4
+#define ODD_TURN 200
+#define REST_US 30000
+
+static bool fold(const struct standin_launch *launch)
+{
+    unsigned *x, milliseconds;
+    memcpy(&x, launch->params, sizeof x);
+    memcpy(&milliseconds, launch->params + sizeof x, sizeof milliseconds);
+    *x = *x * 31 + milliseconds;
+    standin_spend(milliseconds * 1000000ULL);
+    return true;
+}
+
+static const struct standin_kernel kernels[] = {
+    {"first", fold, {8, 4}}, {"second", fold, {8, 4}}, {"rare", fold, {8, 4}}, {NULL}};
+
+static void serving_start(void)
+{
+    static const struct standin_code code = {.kernels = kernels};
+    gpu_start();
+    standin_define(&code);
+    CHECK(cuModuleLoadData(&module, scenario_cubin));
+}
+
+static void launch_early(const char *kernel, CUdeviceptr x, unsigned n, CUstream stream)
+{
+    CUlaunchAttribute early = {.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
+                               .value.programmaticStreamSerializationAllowed = 1};
+    CUlaunchConfig config = {1, 1, 1, 1, 1, 1, 0, stream, &early, 1};
+    CHECK(cuLaunchKernelEx(&config, function_named(kernel), (void *[]){&x, &n}, NULL));
+}
+
+static void turn_launch(CUdeviceptr x, unsigned second_ms, CUstream stream)
+{
+    launch("first", x, 10, stream);
+    (variant_is("programmatic") ? launch_early : launch)("second", x, second_ms, stream);
+    CHECK(cuMemsetD32Async(x + sizeof(unsigned), 0, 1, stream));
+    if (variant_is("ambiguous"))
+        launch("first", x, 10, stream);
+}
+
+static void *turns_run(void *buffer)
+{
+    CHECK(cuCtxSetCurrent(context));
+    CUdeviceptr x = *(CUdeviceptr *)buffer;
+    CUstream stream = variant_is("per_thread") ? CU_STREAM_PER_THREAD : stream_new();
+    for (int turn = 0; turn < TURNS; turn++) {
+        turn_launch(x, 30, stream);
+        if (turn == ODD_TURN && variant_is("rare"))
+            launch("rare", x, 1, stream);
+        if (turn == ODD_TURN && variant_is("rejected")) {
+            standin_fail_launch(0);
+            unsigned n = 1;
+            result("rejected", cuLaunchKernel(function_named("second"), 1, 1, 1, 1, 1, 1, 0, stream,
+                                              (void *[]){&x, &n}, NULL));
+        }
+        if (!variant_is("unsynchronized"))
+            CHECK(cuStreamSynchronize(stream));
+        if (turn == ODD_TURN && variant_is("resting"))
+            usleep(REST_US);
+    }
+    return NULL;
+}
+
+SCENARIO(serving)
+{
+    serving_start();
+    CUdeviceptr x = buffer_new(BYTES);
+    turns_run(&x);
+    show("x", x, 1);
+}
+
+SCENARIO(serving_threads)
+{
+    serving_start();
+    CUdeviceptr buffers[THREADS];
+    pthread_t threads[THREADS];
+    for (int i = 0; i < THREADS; i++)
+        buffers[i] = buffer_new(BYTES);
+    for (int i = 0; i < THREADS; i++)
+        CHECK(pthread_create(&threads[i], NULL, turns_run, &buffers[i]));
+    for (int i = 0; i < THREADS; i++)
+        CHECK(pthread_join(threads[i], NULL));
+    for (int i = 0; i < THREADS; i++)
+        show("x", buffers[i], 1);
+}
+
+static CUgraph turn_capture(CUdeviceptr x, unsigned second_ms, CUstream stream)
+{
+    CUgraph graph;
+    CHECK(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
+    turn_launch(x, second_ms, stream);
+    CHECK(cuStreamEndCapture(stream, &graph));
+    return graph;
+}
+
+/* Has the second kernel take 50 ms, or not run. */
+static void graph_change(CUgraphExec exec, CUgraph graph, CUdeviceptr x, CUstream stream)
+{
+    CUgraphNode nodes[2];
+    CUDA_KERNEL_NODE_PARAMS params;
+    CHECK(cuGraphGetNodes(graph, nodes, &(size_t){COUNT(nodes)}));
+    CHECK(cuGraphKernelNodeGetParams(nodes[1], &params));
+    params.kernelParams = (void *[]){&x, &(unsigned){50}};
+    if (variant_is("node"))
+        CHECK(cuGraphExecKernelNodeSetParams(exec, nodes[1], &params));
+    if (variant_is("disabled"))
+        CHECK(cuGraphNodeSetEnabled(exec, nodes[1], 0));
+    if (variant_is("updated")) {
+        CUgraph newer = turn_capture(x, 50, stream);
+        CHECK(cuGraphExecUpdate(exec, newer, &(CUgraphExecUpdateResultInfo){0}));
+        CHECK(cuGraphDestroy(newer));
+    }
+    if (variant_is("source"))
+        CHECK(cuGraphRemoveDependencies_v2(graph, &nodes[0], &nodes[1], NULL, 1));
+}
+
+/* With "streams", nothing but the driver keeps one launch of the graph after another. */
+SCENARIO(serving_graph)
+{
+    serving_start();
+    CUdeviceptr x = buffer_new(BYTES);
+    CUstream streams[] = {stream_new(), stream_new()};
+    CUgraph graph = turn_capture(x, 30, streams[0]);
+    CUgraphExec exec;
+    CHECK(cuGraphInstantiateWithFlags(
+        &exec, graph, variant_is("device") ? CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH : 0));
+    for (unsigned turn = 0; turn < TURNS; turn++) {
+        if (turn == ODD_TURN)
+            graph_change(exec, graph, x, streams[0]);
+        CUstream stream = streams[variant_is("streams") && turn / 3 % 2];
+        CHECK(cuGraphLaunch(exec, stream));
+        if (!variant_is("unsynchronized"))
+            CHECK(cuStreamSynchronize(stream));
+    }
+    show("x", x, 1);
+    CHECK(cuGraphExecDestroy(exec));
+    CHECK(cuGraphDestroy(graph));
+}
+
+/* The context is made anew after every few turns. */
+SCENARIO(serving_anew)
+{
+    for (int life = 0; life < 3; life++) {
+        serving_start();
+        CUdeviceptr x = buffer_new(BYTES);
+        for (int turn = 0; turn < 5; turn++) {
+            turn_launch(x, 30, NULL);
+            CHECK(cuCtxSynchronize());
+        }
+        show("x", x, 1);
+        CHECK(cuDevicePrimaryCtxReset(0));
+    }
+}
