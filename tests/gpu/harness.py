@@ -159,10 +159,16 @@ class Run:
     @property
     def kernels(self):
         """(name, nanoseconds) of each kernel that the bare CUPTI client logged, as they began."""
+        return [(name, ns) for name, ns, _ in self.kernel_log]
+
+    @property
+    def kernel_log(self):
+        """The same, and when each began."""
         self.wait()
         assert (self.folder / "kernels").exists(), f"the CUPTI client was not loaded\n{self}"
         fields = sorted(line.split(" ", 2) for line in self.text("kernels").splitlines())
-        return [(name, int(ns)) for _, ns, name in fields if not DRIVER_KERNEL.fullmatch(name)]
+        kernels = [(name, int(ns), int(start)) for start, ns, name in fields]
+        return [kernel for kernel in kernels if not DRIVER_KERNEL.fullmatch(kernel[0])]
 
     def kshim(self, subcommand, *options):
         """The finished command on its trace."""
@@ -216,6 +222,10 @@ class Runner:
     def traced(self, name, command, **variables):
         shim = {"LD_PRELOAD": str(SHIM), "KSHIM_OUTPUT": "trace.kst", "KSHIM_FULL": "1"}
         return self.plain(name + "-traced", command, **(shim | variables))
+
+    def sampled(self, name, command, **variables):
+        """In the default mode."""
+        return self.traced(name + "-sampled", command, KSHIM_FULL="0", **variables)
 
     def examined(self, name, command, **variables):
         return self.traced(name + "-examined", command, **(EXAMINE | variables))
