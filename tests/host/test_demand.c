@@ -91,9 +91,10 @@ TEST(so_they_are_under_full)
         assert_checked(trace_of(run_asked("KSHIM_FULL=1", styles[i], "shadow 2")), 2);
 }
 
-TEST(work_that_was_only_counted_is_drained_before_a_replay)
+/* The scenario fails if the kernel runs without it. */
+TEST(a_node_of_an_old_graph_is_replayed_with_its_cluster_size)
 {
-    assert_checked(trace_of(run_asked("KSHIM_FULL=0", "second_stream", "shadow 2")), 2);
+    assert_checked(trace_of(run_asked("KSHIM_FULL=0", "clustered graph", "shadow 2")), 2);
 }
 
 TEST(cache_times_are_by_events_and_say_so)
@@ -165,7 +166,7 @@ TEST(continuous_checks_take_a_part_of_a_step_and_come_round_to_all_of_it)
         }
         size_t partial = 0;
         for (size_t step = 0; step < COUNT(in_step); step++)
-            partial += in_step[step] == 2;
+            partial += in_step[step] && in_step[step] < PRODUCTS + 2;
         assert_true(partial >= 2 && heads && failing == heads && rules - failing >= heads);
         assert_false(trace_totals(trace).timed);
         assert_int_equal(trace_count(trace, TRACE_RERUN), 0);

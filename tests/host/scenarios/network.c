@@ -71,6 +71,7 @@ static bool normalize(const struct standin_launch *launch)
 {
     const struct arguments *given = (const void *)launch->params;
     double squares = 0, root = 1;
+    REQUIRE(launch->attribute_count == variant_is("clustered"));
     for (int i = 0; i < WIDTH; i++)
         squares += (double)given->x[i] * given->x[i] / WIDTH;
     for (int i = 0; i < 64; i++)
@@ -145,8 +146,10 @@ static void kernel_launch(const char *kernel, CUdeviceptr y, CUdeviceptr x, CUde
 {
     CUfunction function;
     CHECK(cuModuleGetFunction(&function, network, kernel));
-    CHECK(cuLaunchKernel(function, 1, 1, 1, WIDTH, 1, 1, 0, stream, (void *[]){&y, &x, &z, &gain},
-                         NULL));
+    CUlaunchAttribute cluster = {.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION,
+                                 .value.clusterDim = {1, 1, 1}};
+    CUlaunchConfig config = {1, 1, 1, WIDTH, 1, 1, 0, stream, &cluster, variant_is("clustered")};
+    CHECK(cuLaunchKernelEx(&config, function, (void *[]){&y, &x, &z, &gain}, NULL));
 }
 
 static void rows_launch(const char *kernel, int to, int from, int other, float gain)
