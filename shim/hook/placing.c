@@ -42,6 +42,7 @@ static void counting_stop(void)
 bool placing_begin(bool may_open)
 {
     if (sampling_is_paused()) {
+        examine_break("went unrecorded, because kshim was paused");
         counting_stop();
         if (!steps_current()->broken && !steps_following()->is_away)
             steps_lose_track();

@@ -2,7 +2,6 @@
 
 #include "shim/program/allocations.h"
 #include "shim/program/captures.h"
-#include "shim/program/config.h"
 #include "shim/program/recorder.h"
 #include "shim/program/wiring.h"
 
@@ -80,14 +79,12 @@ static bool attribute_read(CUlaunchAttribute *attribute, CUgraphNode handle, CUl
 static void kernel_read(struct graph *graph, struct graph_node *node, CUgraphNode handle)
 {
     CUlaunchAttribute list[4], *next = list;
-    if (config_has_rules()) {
-        if (attribute_read(next, handle, CU_LAUNCH_ATTRIBUTE_COOPERATIVE))
-            next += next->value.cooperative != 0;
-        if (attribute_read(next, handle, CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION))
-            next += next->value.clusterDim.x != 0;
-        if (attribute_read(next, handle, CU_LAUNCH_ATTRIBUTE_ACCESS_POLICY_WINDOW))
-            next += next->value.accessPolicyWindow.num_bytes != 0;
-    }
+    if (attribute_read(next, handle, CU_LAUNCH_ATTRIBUTE_COOPERATIVE))
+        next += next->value.cooperative != 0;
+    if (attribute_read(next, handle, CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION))
+        next += next->value.clusterDim.x != 0;
+    if (attribute_read(next, handle, CU_LAUNCH_ATTRIBUTE_ACCESS_POLICY_WINDOW))
+        next += next->value.accessPolicyWindow.num_bytes != 0;
     if (attribute_read(next, handle, CU_LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE) &&
         next->value.deviceUpdatableKernelNode.deviceUpdatable) {
         graph->refusal = "its graph can be changed from the device";

@@ -92,8 +92,7 @@ static void progress_record(struct stream *stream)
 
 void streams_submitted(CUstream handle, CUcontext context)
 {
-    bool may_pause = config_has_rules() || !config_is_full();
-    struct stream *stream = may_pause ? stream_get(handle, context) : NULL;
+    struct stream *stream = stream_get(handle, context);
     if (!stream)
         return;
     stream->busy = true;
