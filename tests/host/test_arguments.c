@@ -1,5 +1,6 @@
 /* Every way of passing arguments and attributes survives a replay. */
 #include "tests/host/test.h"
+#include "tests/standin/standin.h"
 
 TEST(kernel_params_may_be_null)
 {
@@ -25,6 +26,16 @@ TEST(cluster_dependent_and_cooperative_attributes_survive)
     assert_replayed(run, "triple");
     assert_int_equal(measure_of(run, "triple", ".attributes"), 1);
     assert_int_equal(measure_of(run, "triple", ".altered"), 0);
+}
+
+/* Each sample comes straight after a kernel of kshim's, which undoes or flushes. */
+TEST(a_dependent_launch_gets_no_early_start_when_it_is_timed)
+{
+    const struct run *run = run_both(CACHE "linked attributes");
+    assert_replayed(run, "increment");
+    FOR_RECORDS (record, trace_of(run), TRACE_SAMPLE)
+        assert_int_equal(record->sample.duration_ns,
+                         record->sample.state == TRACE_COLD ? STANDIN_COLD_NS : STANDIN_HOT_NS);
 }
 
 TEST(the_launch_shape_is_recorded)

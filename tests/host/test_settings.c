@@ -15,7 +15,7 @@ TEST(a_good_run_says_nothing)
 TEST(a_bad_value_is_named_and_ignored)
 {
     static const char *const settings[] = {
-        "KSHIM_FULL=maybe",      "KSHIM_SHADOW=2",        "KSHIM_CACHE=warm",
+        "KSHIM_AUDIT=maybe",     "KSHIM_SHADOW=2",        "KSHIM_CACHE=warm",
         "KSHIM_CACHE=cold,",     "KSHIM_AT=decode:x",     "KSHIM_AT=-1",
         "KSHIM_MAX_PAUSE=10",    "KSHIM_MAX_PAUSE=0s",    "KSHIM_MAX_MEMORY=lots",
         "KSHIM_MAX_MEMORY=-16G", "KSHIM_WEIGHTS=nowhere",

@@ -92,7 +92,8 @@ TEST(clocks_are_recorded_when_asked_for_and_their_absence_is_said)
     const struct trace_clocks *clocks = &trace_next(trace, NULL, TRACE_CLOCKS)->clocks;
     assert_true(clocks->sm_mhz == 1000 && clocks->memory_mhz == 2000 && clocks->celsius == 40);
     assert_string_equal(trace_text(trace, clocks->driver), "1.2.3");
-    assert_int_equal(trace_count(trace_of(run_both("linked contest")), TRACE_CLOCKS), 0);
+    assert_int_equal(trace_count(trace_of(run_both("KSHIM_FULL=0 linked contest")), TRACE_CLOCKS),
+                     0);
     const struct run *run = run_both(CACHE "STANDIN_NVML=broken linked contest");
     assert_one_line(run, "no clocks");
     assert_true(samples_in(trace_of(run), TRACE_COLD));

@@ -93,6 +93,7 @@ struct work {
     struct standin_activity activity;
     CUevent event; /* if set, this only marks the event as reached */
     CUfunction function;
+    bool follows_kernel; /* in its stream, with nothing between */
     struct standin_launch launch;
     CUdeviceptr to, from;
     unsigned value, element_bytes;

@@ -20,6 +20,7 @@
 #define STANDIN_HOT_NS 2000
 #define STANDIN_COLD_NS 5000
 #define STANDIN_GAP_NS 500    /* before each launch */
+#define STANDIN_EARLY_NS 800  /* less, for a dependent launch right behind another kernel */
 #define STANDIN_EVENT_NS 1500 /* that recording an event takes */
 
 /* Asked for this version, cuGetProcAddress gives a cuLaunchKernel of another signature. */

@@ -49,6 +49,7 @@ CUresult stream_submit(CUstream handle, const struct work *work)
     if (!copy)
         return CUDA_ERROR_OUT_OF_MEMORY;
     *copy = *work;
+    copy->follows_kernel = stream->first && stream->last->function;
     copy->activity.stream = (uint32_t)(stream - streams) + 1;
     *(stream->first ? &stream->last->next : &stream->first) = copy;
     stream->last = copy;

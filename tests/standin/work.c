@@ -26,6 +26,9 @@ static bool kernel_run(struct work *work, uint64_t *duration_ns)
         return true;
     }
     *duration_ns = hardware.is_cold ? STANDIN_COLD_NS : STANDIN_HOT_NS;
+    for (unsigned i = 0; work->follows_kernel && i < work->launch.attribute_count; i++)
+        if (work->launch.attributes[i].id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION)
+            *duration_ns -= STANDIN_EARLY_NS;
     hardware.is_cold &= module_is_kshims(work->function->module);
     return hardware.fault || kernel->run(&work->launch);
 }
