@@ -271,7 +271,7 @@ static bool memory_release(void)
 static bool call_finish(struct call *call, CUresult result)
 {
     sampling_clock_in();
-    activity_ticket(TICKET_NONE, 0, 0);
+    activity_ticket(TICKET_NONE, 0);
     stamps_close(&call->stamping, call->stream, result == CUDA_SUCCESS);
     call->stamping = (struct stamping){0};
     call->understudy = (struct understudy){0};

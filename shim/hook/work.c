@@ -31,7 +31,7 @@ static struct naming kernel_place(const struct call *call, struct sighting *sigh
     return placing_name(&(struct arrival){
         .glance = {call->function, call->params, call->extra, false},
         .cue = {.site = key_join((uintptr_t)launch->kernel, launch->origin.stack),
-                .signature = launch_signature(launch),
+                .signature = steps_follow_weights() ? 0 : launch_signature(launch),
                 .shape = key_join((uintptr_t)launch->kernel, launch_blocks(launch)),
                 .blocks = launch_blocks(launch),
                 .name = launch->kernel ? launch->kernel->name : 0},
@@ -124,7 +124,7 @@ static void launch_place(struct call *call)
     call->is_recorded = !pace.counter && placing_records();
     if (call_may_be_stamped(call) && placing_stamps())
         call->stamping = stamps_plan(call->device, call->stream_id, launch->id, 0);
-    activity_ticket(TICKET_LAUNCH, launch->id, 0);
+    activity_ticket(TICKET_LAUNCH, launch->id);
 }
 
 void work_launch_begin(struct call *call)
@@ -144,7 +144,7 @@ void work_launch_begin(struct call *call)
     if (call->kind != CALL_KERNEL && !library.id)
         transfer_place(call);
     if (call->is_ignored)
-        activity_ticket(TICKET_OWN, 0, 0);
+        activity_ticket(TICKET_OWN, 0);
     else
         launch_place(call);
 }

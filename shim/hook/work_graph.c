@@ -99,14 +99,13 @@ static void graph_ready(struct call *call, struct graph *graph)
         nodes_number(graph, call->launch.id);
     if (what_ifs_exist() && !(graph = graph_alter(call, graph)))
         return;
-    uint32_t count = (uint32_t)graph->count;
-    activity_expect(graph, call->launch.id);
-    if (count && !call->unrolled && placing_stamps())
+    if (graph->count && !call->unrolled && placing_stamps())
         graph_stamp(call, graph);
     call->examined.is_windowed =
         examine_graph(call->device, graph, call->stream,
                       call->unrolled ? call->unrolled->alterations : NULL, &call->nodes);
-    activity_ticket(TICKET_GRAPH, call->launch.id, count);
+    if ((graph = graphs_find(call->exec)))
+        activity_ticket_graph(graph, call->launch.id);
 }
 
 void work_graph_begin(struct call *call)
@@ -119,7 +118,7 @@ void work_graph_begin(struct call *call)
     if (graph)
         stamped_graph_order(graph, call->stream, call->stream_id);
     if (call->is_ignored) {
-        activity_ticket(TICKET_OWN, 0, 0);
+        activity_ticket(TICKET_OWN, 0);
         return;
     }
     if (graph)
@@ -131,8 +130,6 @@ void work_graph_begin(struct call *call)
     graph = graphs_find(call->exec);
     if (graph)
         graph_ready(call, graph);
-    else
-        activity_ticket(TICKET_GRAPH, 0, 0);
 }
 
 /* If it is rejected, nothing has been queued, and the program's own graph is launched. */
@@ -157,7 +154,7 @@ void work_graph_substitute(struct call *call)
     call->substitute_result = call->unrolled->result;
     call->retried |= call->is_substituted;
     if (!call->is_substituted)
-        activity_ticket(TICKET_GRAPH, call->launch.id, (uint32_t)call->unrolled->count);
+        activity_ticket_graph_again();
 }
 
 void work_unrolled_end(struct call *call)

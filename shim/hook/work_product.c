@@ -81,9 +81,7 @@ bool work_product_begin(const struct product *product)
     if (running) {
         gate_enter();
         library.id = work_product_take_id();
-        library.naming = (struct naming){0};
-        library.kernels = library.shape = 0;
-        library.shadowed = false;
+        library.kernels = 0;
         bool is_empty = gemm->m <= 0 || gemm->n <= 0 || gemm->k < 0 || gemm->batch <= 0;
         if (!is_empty && stream_is_capturing(stream_explicit(product->stream, false)))
             library.kept = captures_keep_product(product);
@@ -117,7 +115,5 @@ void work_product_end(bool accepted)
         errno = host_errno;
     }
     pace.is_in_product = false;
-    library.id = 0;
-    library.kept = NULL;
-    library.change = NULL;
+    library = (struct library_call){0};
 }

@@ -37,7 +37,8 @@ static size_t index_after(uint64_t address)
 
 struct allocation *allocations_find(uint64_t address)
 {
-    if (!memory.count || address < memory.list[0].address)
+    const struct allocation *last = memory.count ? &memory.list[memory.count - 1] : NULL;
+    if (!last || address < memory.list[0].address || address >= last->address + last->bytes)
         return NULL;
     size_t i = index_after(address);
     return i < memory.count && memory.list[i].address <= address ? &memory.list[i] : NULL;

@@ -36,6 +36,14 @@ struct graph *graphs_find(CUgraphExec exec)
     return table_find(&graphs.by_exec, (uintptr_t)exec);
 }
 
+static struct graph *graph_to_change(CUgraphExec exec)
+{
+    struct graph *graph = graphs_find(exec);
+    if (graph)
+        graph->named_at = graph->expected_end = 0;
+    return graph;
+}
+
 /* The driver has accepted a change, so a node that is not found leaves the mirror stale. */
 static struct graph_node *node_find(struct graph *graph, CUgraphNode handle)
 {
@@ -49,7 +57,7 @@ static struct graph_node *node_find(struct graph *graph, CUgraphNode handle)
 
 void graphs_updated(CUgraphExec exec, CUgraphNode handle, CUgraph source)
 {
-    struct graph *graph = graphs_find(exec);
+    struct graph *graph = graph_to_change(exec);
     const struct graph_node *node = handle ? node_find(graph, handle) : NULL;
     if (graph && (node || !handle))
         graph_take(graph, node ? (size_t)(node - graph->nodes) : GRAPH_ROOT, source);
@@ -57,7 +65,7 @@ void graphs_updated(CUgraphExec exec, CUgraphNode handle, CUgraph source)
 
 void graphs_node_updated(CUgraphExec exec, CUgraphNode handle, struct node_update update)
 {
-    struct graph_node *node = node_find(graphs_find(exec), handle);
+    struct graph_node *node = node_find(graph_to_change(exec), handle);
     union {
         CUDA_KERNEL_NODE_PARAMS_v2 kernel;
         CUDA_MEMCPY3D copy;
@@ -77,7 +85,7 @@ void graphs_node_updated(CUgraphExec exec, CUgraphNode handle, struct node_updat
 
 void graphs_node_enabled(CUgraphExec exec, CUgraphNode handle, bool enabled)
 {
-    struct graph_node *node = node_find(graphs_find(exec), handle);
+    struct graph_node *node = node_find(graph_to_change(exec), handle);
     if (node)
         node->disabled = !enabled;
 }
@@ -97,6 +105,9 @@ void graphs_destroyed(CUgraphExec exec)
 void graph_name(struct graph *graph, struct device *device)
 {
     uint64_t version = probes_version() + 1;
+    if (graph->named_at == version)
+        return;
+    graph->named_at = streams_any_capturing() ? 0 : version;
     for (size_t rank = 0; rank < graph->count; rank++) {
         struct graph_node *node = graph_node_at(graph, rank);
         const struct captured_product *captured = node->launch.origin.product;
@@ -104,6 +115,6 @@ void graph_name(struct graph *graph, struct device *device)
             continue;
         node->sighting = captured ? names_of_product(device, &captured->product.gemm)
                                   : names_of_launch(device, &node->launch);
-        node->named_at = streams_any_capturing() ? 0 : version;
+        node->named_at = graph->named_at;
     }
 }

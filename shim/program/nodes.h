@@ -39,6 +39,10 @@ struct graph {
     struct level root;
     size_t *order;
     const char *refusal; /* why its nodes may not be run one by one */
+
+    /* What need not be done again for each launch. A change sets both to 0. */
+    uint64_t named_at;     /* as for all of its nodes */
+    uint64_t expected_end; /* for timing/activity.c */
 };
 
 /* Reads `source` into the nodes under `parent`, which are made the first time. */

@@ -19,6 +19,7 @@
 #define DROUGHT_AFTER_LOADING 256
 #define DROUGHT_IN_A_MODEL 4096
 #define DROUGHT_IN_A_BLOCK 65536
+#define SHORT_DROUGHT 32
 
 /* One thread's steps. */
 struct lane {
@@ -126,6 +127,12 @@ static uint64_t drought_limit(const struct lane *lane)
     if (pass->tokens && pass->in_block)
         return DROUGHT_IN_A_BLOCK;
     return pass->opener == lane->previous_opener ? DROUGHT_IN_A_MODEL : DROUGHT_AFTER_LOADING;
+}
+
+bool steps_follow_weights(void)
+{
+    const struct pass *pass = &lane_current()->pass;
+    return pass->layers_used > 1 && pass->drought < SHORT_DROUGHT;
 }
 
 bool steps_loop_returns(const struct cue *cue)

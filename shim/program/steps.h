@@ -29,6 +29,9 @@ struct step_group *steps_group(void);
 bool steps_may_prove_prefill(void);
 
 bool steps_weight_returns(const struct sighting *sighting);
+
+/* Whether weights have just shown where the step is, so that a cue needs no signature. */
+bool steps_follow_weights(void);
 bool steps_loop_returns(const struct cue *cue);
 
 /* Begins a step that opens with `cue`, and ends the one that it takes the place of. `opener` may

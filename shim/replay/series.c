@@ -54,7 +54,7 @@ CUresult series_stop(struct series *series)
 {
     struct device *device = series->device;
     size_t run = series->round.runs++;
-    activity_ticket(TICKET_NONE, 0, 0);
+    activity_ticket(TICKET_NONE, 0);
     series->round.bounds[run + 1] = activity_watches();
     return series->timer == BY_EVENTS ? cu.EventRecord(device->timers[2 * run + 1], device->stream)
                                       : CUDA_SUCCESS;

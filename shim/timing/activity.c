@@ -37,6 +37,7 @@ struct ticket {
     uint64_t launch;
     uint32_t correlation;
     uint32_t kind : 3, nodes : 29;
+    uint64_t expected; /* where a graph's nodes are described */
 };
 
 /* By the driver's number for a node, which is not its place in the order of launches. */
@@ -72,6 +73,7 @@ static PROCESS_STATE struct {
     CUpti_SubscriberHandle subscriber;
     struct ticket *tickets; /* by correlation id */
     struct expected_node *expected;
+    uint64_t expected_count;
     struct watch *watches;
     uint64_t watch_count;
     uint64_t attached_ns;
@@ -82,7 +84,7 @@ static PROCESS_STATE struct {
     _Atomic uint64_t hooked, reported, dropped, totals_written;
 } activity;
 
-static THREAD_STATE struct ticket next_ticket;
+static THREAD_STATE struct ticket next_ticket, graph_ticket;
 
 static const CUpti_ActivityKind kinds[] = {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
                                            CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_KIND_MEMCPY2,
@@ -98,14 +100,14 @@ bool activity_has_cubins(void)
     return activity.running && activity.takes_cubins;
 }
 
-void activity_ticket(enum ticket_kind kind, uint64_t launch, uint32_t nodes)
+void activity_ticket(enum ticket_kind kind, uint64_t launch)
 {
-    next_ticket = (struct ticket){.launch = launch, .kind = kind, .nodes = nodes};
+    next_ticket = (struct ticket){.launch = launch, .kind = kind};
 }
 
 void activity_watch(void)
 {
-    activity_ticket(TICKET_WATCH, activity.watch_count++, 0);
+    activity_ticket(TICKET_WATCH, activity.watch_count++);
 }
 
 uint64_t activity_watches(void)
@@ -142,15 +144,31 @@ static uint32_t expectation(enum trace_launch_kind kind, uint64_t name_key)
     return kind == TRACE_KERNEL ? (uint32_t)name_key | 1 : kind == TRACE_MEMSET ? 4 : 2;
 }
 
-void activity_expect(const struct graph *graph, uint64_t first_launch)
+static void graph_expect(struct graph *graph)
 {
-    for (size_t i = 0; activity.running && i < graph->count; i++) {
+    for (size_t i = 0; i < graph->count; i++) {
         const struct graph_node *node = &graph->nodes[i];
         const struct kernel *kernel = node->launch.kernel;
         uint32_t work = expectation(node->launch.kind, kernel ? kernel->name_key : 0);
-        activity.expected[(first_launch + i) % EXPECTATIONS] =
+        activity.expected[activity.expected_count++ % EXPECTATIONS] =
             (struct expected_node){graph_node_runs(node) ? work : 0, (uint32_t)node->rank};
     }
+    graph->expected_end = activity.expected_count;
+}
+
+void activity_ticket_graph(struct graph *graph, uint64_t first_launch)
+{
+    if (!activity.running)
+        return;
+    if (!graph->expected_end || activity.expected_count - graph->expected_end > EXPECTATIONS / 2)
+        graph_expect(graph);
+    next_ticket = graph_ticket = (struct ticket){first_launch, 0, TICKET_GRAPH, (uint32_t)graph->count,
+                                  graph->expected_end - graph->count};
+}
+
+void activity_ticket_graph_again(void)
+{
+    next_ticket = graph_ticket;
 }
 
 void activity_count_hooked(uint64_t kernels)
@@ -200,7 +218,7 @@ static uint64_t node_launch(struct delivery *delivery, struct ticket ticket, str
     uint32_t index = (uint32_t)span->node;
     if (index >= ticket.nodes)
         return 0;
-    struct expected_node node = activity.expected[(ticket.launch + index) % EXPECTATIONS];
+    struct expected_node node = activity.expected[(ticket.expected + index) % EXPECTATIONS];
     if (node.work && !(node.work & 1) && (!span->name || strncmp(span->name, "mem", 3) == 0)) {
         span->kind = TRACE_COPY;
         return ticket.launch + node.rank;

@@ -24,9 +24,12 @@ bool activity_has_cubins(void);
 /* Takes in the last records and leaves CUPTI, for good, to another profiler. */
 void activity_give_way(void);
 
-/* What the calling thread's next driver calls are for. A graph's `nodes` have the launch ids from
- * `launch` on. */
-void activity_ticket(enum ticket_kind kind, uint64_t launch, uint32_t nodes);
+/* What the calling thread's next driver calls are for. */
+void activity_ticket(enum ticket_kind kind, uint64_t launch);
+
+/* The same for a graph, whose nodes CUPTI's records are checked against. It needs the gate. */
+void activity_ticket_graph(struct graph *graph, uint64_t first_launch);
+void activity_ticket_graph_again(void);
 
 /* Has the calling thread's next driver call timed for kshim, and not for the trace. Such watches
  * are numbered in order, and activity_watches is the next number. Both need the gate. */
@@ -38,9 +41,6 @@ void activity_deliver(void);
 
 /* For how long any of these recent watches' work ran. 0 if one of them has no time. */
 uint64_t activity_busy_ns(uint64_t first, uint64_t end);
-
-/* What a graph that is about to be launched runs, to check CUPTI's records against. */
-void activity_expect(const struct graph *graph, uint64_t first_launch);
 
 void activity_count_hooked(uint64_t kernels);
 uint64_t activity_hooked(void);

@@ -54,7 +54,7 @@ static void cost_see(struct stamp_clock *clock, const struct stamp *second,
 static uint64_t stamp_cost_ns(const struct stamp_clock *clock, const struct stamp *stamp)
 {
     const struct running_mean *cost = &clock->costs[stamp->is_node];
-    return stamp->is_aside ? 0 : (uint64_t)(cost->count ? cost->value : clock->costs[1].value);
+    return (uint64_t)(cost->count ? cost->value : clock->costs[1].value);
 }
 
 /* Of kshim's time on the host, the part for which the GPU stood waiting. */
@@ -82,7 +82,7 @@ static void closing_place(struct stamp_clock *clock, struct stamp *stamp, const 
     if (!stamp->launch && !from->is_aside)
         cost_see(clock, stamp, from);
     length_ns =
-        excess(length_ns, stamp_cost_ns(clock, from) + delay_ns(clock, stamp, from->read_ns));
+        excess(length_ns, (from->is_aside ? 0 : stamp_cost_ns(clock, from)) + delay_ns(clock, stamp, from->read_ns));
     stamp->placed_ns = from->placed_ns + (stamp->launch ? MAX(length_ns, 1) : 0);
     clock->shift_ns = stamp->read_ns - stamp->placed_ns;
     if (stamp->launch)
@@ -101,5 +101,5 @@ void stamp_take(struct stamp_clock *clock, struct stamp *stamp, const struct sta
         opening_place(clock, stamp);
     clock->step = MAX(clock->step, stamp->step);
     clock->last_read_ns = MAX(clock->last_read_ns, stamp->read_ns);
-    sampling_pay_stamps(stamp->purpose, 1, (uint64_t)clock->costs[1].value);
+    sampling_pay_stamps(stamp->purpose, 1, stamp_cost_ns(clock, stamp));
 }

@@ -13,10 +13,10 @@ static CUresult list_queue(const struct launch_list *list, CUstream stream, uint
     CUresult result = CUDA_SUCCESS;
     for (size_t i = 0; !result && i < list->count; i++) {
         uint64_t launch = i + 1 == list->count ? last_as : 0;
-        activity_ticket(launch ? TICKET_LAUNCH : TICKET_OWN, launch, 0);
+        activity_ticket(launch ? TICKET_LAUNCH : TICKET_OWN, launch);
         result = launch_submit(&list->items[i], stream);
     }
-    activity_ticket(TICKET_NONE, 0, 0);
+    activity_ticket(TICKET_NONE, 0);
     return result;
 }
 

@@ -148,7 +148,7 @@ struct unrolled *unrolled_plan(const struct graph *graph, struct device *device,
 /* A node has no dependent-launch attribute, so each waits for the whole of the one before. */
 static CUresult node_submit(const struct launch *launch, CUstream stream)
 {
-    activity_ticket(TICKET_LAUNCH, launch->id, 0);
+    activity_ticket(TICKET_LAUNCH, launch->id);
     return launch->kind == TRACE_DOWNLOAD
                ? cu.MemcpyAsync(launch->address, launch->source, launch->bytes, stream)
                : launch_submit(launch, stream);

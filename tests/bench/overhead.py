@@ -46,6 +46,7 @@ def compare_tools(arguments, command):
     for _ in range(arguments.rounds):
         for worker in random.sample(list(times), len(times)):
             times[worker].append(worker.turn(arguments.tokens))
+    megabytes = {worker: worker.host_megabytes() for worker in times}
     for worker in times:
         worker.process.stdin.close()
 
@@ -58,7 +59,8 @@ def compare_tools(arguments, command):
     for tool, crew in crews.items():
         means = [statistics.mean(times[worker]) / 1e3 for worker in crew]
         cost = percent(ratios(tool, "none")) if tool != "none" else ""
-        print(f"{tool:15} {cost:18} us a token:", *(f"{mean:.1f}" for mean in means))
+        memory = statistics.mean(map(megabytes.get, crew))
+        print(f"{tool:15} {cost:18} {memory:.0f} MB; us a token:", *(f"{mean:.1f}" for mean in means))
     if {"full", "cupti"} <= crews.keys():
         print("full over cupti", percent(ratios("full", "cupti")))
     return crews
@@ -87,9 +89,12 @@ def main():
     for crew in crews.values():
         for worker in crew:
             worker.process.wait(timeout=120)
-    for worker in crews.get("default", [])[:1]:
+    for tool in sorted(crews.keys() & {"default", "full"}):
+        worker = crews[tool][0]
         report = worker.report()
-        print("by kshim's own account:", report["sampling"], report["overhead"], sep="\n")
+        size = worker.trace.stat().st_size / report["launches"]
+        print(f"{tool}: {report['launches']} kernels, {size:.2f} bytes each; by kshim's account:")
+        print(report["sampling"], report["overhead"], sep="\n")
 
 
 if __name__ == "__main__":

@@ -75,5 +75,11 @@ class Worker:
         command = [self.build / "kshim", *map(str, words)]
         return subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
 
+    def host_megabytes(self):
+        """Resident, and not from a file."""
+        status = Path(f"/proc/{self.process.pid}/status").read_text()
+        sizes = dict(line.split(":") for line in status.splitlines() if line.startswith("Rss"))
+        return sum(int(sizes[name].split()[0]) for name in ("RssAnon", "RssShmem")) / 1024
+
     def report(self, *options):
         return json.loads(self.kshim("report", "--json", self.folder.name, *options))

@@ -200,3 +200,11 @@ TEST(stamps_go_on_in_a_new_context)
     assert_int_equal(times_of(trace_of(run_both(EVERY_STEP "linked serving_anew")), "second", 30),
                      15);
 }
+
+TEST(a_product_that_is_only_counted_inherits_no_check)
+{
+    const struct trace *trace = trace_of(run_both(
+        "KSHIM_FULL=0 KSHIM_BUDGET=2% KSHIM_CONTINUOUS=1 KSHIM_MAX_PAUSE=10s linked generate long"));
+    assert_true(trace_count(trace, TRACE_CHECK) && cost_of(trace).counted_kernels);
+    assert_int_equal(trace_count(trace, TRACE_SKIP), 0);
+}

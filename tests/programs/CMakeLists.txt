@@ -56,6 +56,8 @@ target_link_libraries(server PRIVATE ${PROGRAMS_LIBRARY_cublas} ${PROGRAMS_LIBRA
 add_executable(make_checkpoint server/make_checkpoint.c)
 target_link_libraries(make_checkpoint PRIVATE m)
 
+add_cuda_program(count_turns count_turns.cu static_runtime)
+
 add_cuda_program(graphs graphs.cu static_runtime)
 target_link_libraries(graphs PRIVATE ${PROGRAMS_LIBRARY_cublas})
 add_cuda_program(hazards hazards.cu static_runtime)
