@@ -9,6 +9,7 @@ foreach(number 1 2 3)
 endforeach()
 add_library(interposer MODULE libraries/interposer.c)
 target_link_libraries(interposer PRIVATE cuda_headers)
+add_library(full_disk MODULE libraries/full_disk.c)
 add_library(thrower MODULE libraries/thrower.cc)
 set_target_properties(thrower PROPERTIES COMPILE_OPTIONS "") # the project's warnings are for C
 add_library(profiler MODULE libraries/profiler.c)
@@ -94,6 +95,8 @@ foreach(test ${tests})
   add_dependencies(host_${group} kshim kshim_shim unoptimized_shim linked unlinked)
   add_test(NAME host_${group} COMMAND host_${group})
 endforeach()
+
+add_dependencies(host_files full_disk)
 
 # The checkpoint readers are also tested on their own, on many damaged files.
 set(readers checkpoint.c gguf.c safetensors.c)

@@ -193,3 +193,31 @@ void bad_input_check(struct outcome outcome, const char *part, const char *file,
     assert_string_equal(outcome.out, "");
     assert_int_equal(outcome.status, 2);
 }
+
+uint64_t random_awkward(uint64_t *seed)
+{
+    static const uint64_t edges[] = {0, 0, 1, 2, INT64_MAX, 1ULL << 63, UINT64_MAX - 1, UINT64_MAX};
+    uint64_t choice = random_next(seed) % 12;
+    if (choice < COUNT(edges))
+        return edges[choice];
+    uint64_t bits = random_next(seed);
+    return bits >> random_next(seed) % 64;
+}
+
+void assert_records_equal(const struct trace_record *actual, const struct trace_record *expected)
+{
+    struct trace_record copy;
+    memcpy(&copy, memory_require((void *)actual), sizeof copy);
+    assert_int_equal(copy.tag, expected->tag);
+    if (expected->tag == TRACE_STRING) {
+        assert_string_equal(copy.string.text, expected->string.text);
+        copy.string.text = expected->string.text;
+    } else if (expected->tag == TRACE_STACK) {
+        for (uint32_t i = 0; i < expected->stack.depth; i++) {
+            assert_int_equal(copy.stack.frames[i].module, expected->stack.frames[i].module);
+            assert_int_equal(copy.stack.frames[i].offset, expected->stack.frames[i].offset);
+        }
+        copy.stack.frames = expected->stack.frames;
+    }
+    assert_memory_equal(&copy, expected, sizeof copy);
+}

@@ -79,5 +79,10 @@ struct reading trace_read_all(const char *path);
 
 /* splitmix64, so that a seed gives the same case everywhere. */
 uint64_t random_next(uint64_t *seed);
+/* Mostly the values at which differences wrap around. */
+uint64_t random_awkward(uint64_t *seed);
+
+/* Both must be zero wherever they have no field. */
+void assert_records_equal(const struct trace_record *actual, const struct trace_record *expected);
 
 #endif

@@ -1,6 +1,7 @@
 /* What goes into the writer comes out of the reader, now and in later releases. */
 #include "tests/unit/script.h"
 
+#include "traces/format.h"
 #include "traces/writer.h"
 
 #include <math.h>
@@ -62,22 +63,6 @@ static const uint8_t version_1[] = {
     0xbb, 0x01, 0x94, 0x15, 0xdc, 0x0b, 0xce, 0x0c, 0x00, 0x00, 0x00, 0xf1, 0x8a, 0x4d, 0x74, 0x02,
     0x7c, 0xd1, 0xa9, 0x28, 0xb5, 0x2f, 0xfd, 0x20, 0x03, 0x19, 0x00, 0x00, 0x0f, 0x01, 0x00,
 };
-
-static void assert_records_equal(const struct trace_record *actual,
-                                 const struct trace_record *expected)
-{
-    struct trace_record copy;
-    memcpy(&copy, memory_require((void *)actual), sizeof copy);
-    assert_int_equal(copy.tag, expected->tag);
-    if (expected->tag == TRACE_STRING) {
-        assert_string_equal(copy.string.text, expected->string.text);
-        copy.string.text = expected->string.text;
-    } else if (expected->tag == TRACE_STACK) {
-        assert_memory_equal(copy.stack.frames, frames, sizeof frames);
-        copy.stack.frames = frames;
-    }
-    assert_memory_equal(&copy, expected, sizeof copy);
-}
 
 static void assert_holds_every_record(const char *path)
 {
@@ -188,25 +173,17 @@ static void version_1_is_still_read(UNUSED_STATE)
     assert_holds_every_record("t.kst");
 }
 
-/* Mostly the values at which differences wrap around. */
-static uint64_t awkward_number(uint64_t *seed)
-{
-    static const uint64_t edges[] = {0, 0, 1, 2, INT64_MAX, 1ULL << 63, UINT64_MAX - 1, UINT64_MAX};
-    uint64_t choice = random_next(seed) % 12;
-    return choice < COUNT(edges) ? edges[choice] : random_next(seed) >> random_next(seed) % 64;
-}
-
 static void record_randomize(struct trace_record *record, enum trace_tag tag, uint64_t *seed)
 {
     memset(record, 0, sizeof *record);
     record->tag = tag;
     if (tag == TRACE_LAUNCH) {
-        record->launch.id = awkward_number(seed);
-        record->launch.call = awkward_number(seed);
-        record->launch.stream = (uint32_t)awkward_number(seed);
+        record->launch.id = random_awkward(seed);
+        record->launch.call = random_awkward(seed);
+        record->launch.stream = (uint32_t)random_awkward(seed);
     } else {
-        record->time.start_ns = awkward_number(seed);
-        record->time.end_ns = awkward_number(seed);
+        record->time.start_ns = random_awkward(seed);
+        record->time.end_ns = random_awkward(seed);
     }
 }
 
@@ -252,23 +229,42 @@ static void a_step_never_precedes_its_launches(UNUSED_STATE)
     trace_reader_close(reader);
 }
 
-/* Steps of 700 launches, whose gaps and durations have 8 bits of noise each. */
-static void a_timed_launch_takes_under_six_bytes(UNUSED_STATE)
+/* Launches with their times, steps and definitions, in a frame for each 200 ms on the GPU. */
+static double sample_bytes_per_launch(const char *sample)
 {
-    uint64_t seed = 3, now = 1700000000000000000, calls = 0, launches = 0;
+    VECTOR(struct trace_launch) launches = {0};
+    VECTOR(struct trace_time) times = {0};
+    struct trace_reader *reader = trace_reader_open(sample);
     script_begin("t.kst");
-    for (int step = 0; step < 16; step++) {
-        for (uint64_t i = 0, shape = 4; i < 700; i++) {
-            char *name = scratch_keep(string_format("kernel%d", (int)(random_next(&shape) % 30)));
-            uint64_t start = now + 5000 + random_next(&seed) % 256;
-            now = start + 1500 + random_next(&shape) % 20000 + random_next(&seed) % 256;
-            launches = LAUNCH(name, start, now, .call = i % 6 ? 0 : ++calls);
-        }
-        script_step(TRACE_DECODE, WARM);
+    for (const struct trace_record *record; (record = trace_reader_next(reader));)
+        if (record->tag == TRACE_LAUNCH)
+            *VECTOR_PUSH(launches) = record->launch;
+        else if (record->tag == TRACE_TIME)
+            *VECTOR_PUSH(times) = record->time;
+        else if (record->tag == TRACE_STEP ||
+                 layout_find(record->tag)->section == SECTION_DEFINITIONS)
+            script_add(record);
+    trace_reader_close(reader);
+    assert_true(launches.count > 10000 && times.count == launches.count);
+    for (size_t i = 0; i < times.count; i++) {
+        if (i && times.items[i].start_ns / 200000000 != times.items[i - 1].start_ns / 200000000)
+            script_flush();
+        ADD(TRACE_LAUNCH, .launch = launches.items[i]);
+        ADD(TRACE_TIME, .time = times.items[i]);
     }
-    size_t size = script_flush();
+    double bytes = (double)script_flush() / (double)launches.count;
     script_end();
-    assert_in_range(size, launches, 6 * launches);
+    free(launches.items);
+    free(times.items);
+    print_message("%s: %.2f bytes a launch\n", strrchr(sample, '/') + 1, bytes);
+    return bytes;
+}
+
+static void a_real_timed_launch_takes_at_most_six_bytes(UNUSED_STATE)
+{
+    assert_true(sample_bytes_per_launch(SAMPLES "llama-decode.kst") <= 6);
+    assert_true(sample_bytes_per_launch(SAMPLES "llama-graph.kst") <= 6);
+    assert_true(sample_bytes_per_launch(SAMPLES "ggml-decode.kst") <= 6);
 }
 
 int main(void)
@@ -280,7 +276,7 @@ int main(void)
         TEST(version_1_is_still_read),
         TEST(columns_keep_any_value),
         TEST(a_step_never_precedes_its_launches),
-        TEST(a_timed_launch_takes_under_six_bytes),
+        TEST(a_real_timed_launch_takes_at_most_six_bytes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
