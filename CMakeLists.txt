@@ -3,6 +3,7 @@ project(kshim VERSION 0.1.0 LANGUAGES C)
 
 option(KSHIM_WERROR "Treat compiler warnings as errors" OFF)
 option(KSHIM_SANITIZE "Build with ASan and UBSan" OFF)
+option(KSHIM_FUZZ "Instrument for libFuzzer, which needs Clang" OFF)
 option(KSHIM_CUDA "Build libkshim.so when the CUDA toolkit is found" ON)
 include(CTest)
 
@@ -24,6 +25,9 @@ if(KSHIM_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all
                       -fno-omit-frame-pointer)
   add_link_options(-fsanitize=address,undefined)
+endif()
+if(KSHIM_FUZZ)
+  add_compile_options(-fsanitize=fuzzer-no-link)
 endif()
 
 # Only nvcc and the headers are needed: libkshim.so opens NVIDIA's libraries at run time.

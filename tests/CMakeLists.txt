@@ -2,6 +2,7 @@ find_library(CMOCKA_LIBRARY cmocka REQUIRED)
 
 add_subdirectory(unit)
 add_subdirectory(ops)
+add_subdirectory(fuzz)
 if(KSHIM_HAVE_CUDA)
   add_subdirectory(standin)
   add_subdirectory(host)
