@@ -89,7 +89,7 @@ static void counter_orphan(void *value)
     counter->step.last = true;
     if (counter->has_step)
         step_give(counter, counter_room(counter) ? clock_ns() : 0);
-    counter->has_step = false;
+    counter->has_step = counter->is_in_driver = false;
     counters_forget_thread();
     counter->is_orphan = true;
 }
@@ -185,15 +185,19 @@ void counters_add(enum trace_launch_kind kind, uint64_t count)
         pace.counter->step.launches += count;
 }
 
+void counters_see_own_stream(void)
+{
+    if (own)
+        own->has_used_own_stream = false;
+}
+
 /* No other thread can ask whether a thread's own default stream is idle. */
 static bool counter_is_still(struct counter *counter)
 {
     CUcontext context;
-    if (counter == own && counter->has_used_own_stream && !cu.CtxGetCurrent(&context)) {
+    if (counter == own && counter->has_used_own_stream && !cu.CtxGetCurrent(&context))
         streams_submitted(CU_STREAM_PER_THREAD, context);
-        counter->has_used_own_stream = false;
-    }
-    return !counter->is_in_driver && (!counter->has_used_own_stream || counter->is_orphan);
+    return !counter->is_in_driver && !counter->has_used_own_stream;
 }
 
 bool counters_hold(uint64_t deadline_ns)

@@ -93,6 +93,9 @@ void counters_sum(struct trace_cost *cost);
 /* Counts launches that were followed, but get no record. */
 void counters_add(enum trace_launch_kind kind, uint64_t count);
 
+/* An event now follows all the work in the calling thread's own default stream. */
+void counters_see_own_stream(void);
+
 /* Bars counting, waits until no counted call is in the driver, and takes any stream to have work.
  * False if that was not over by the deadline. */
 bool counters_hold(uint64_t deadline_ns);

@@ -96,8 +96,10 @@ void streams_submitted(CUstream handle, CUcontext context)
     if (!stream)
         return;
     stream->busy = true;
-    if (stream->thread)
-        progress_record(stream);
+    if (!stream->thread)
+        return;
+    progress_record(stream);
+    counters_see_own_stream();
 }
 
 void streams_assume_busy(void)

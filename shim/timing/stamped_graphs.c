@@ -2,6 +2,7 @@
 
 #include "shim/program/graphs.h"
 #include "shim/program/recorder.h"
+#include "shim/program/streams.h"
 #include "shim/program/table.h"
 #include "shim/timing/interleave.h"
 
@@ -27,8 +28,18 @@ struct stamped_graph {
     uint32_t stream; /* that it last ran in, until the graph runs in another */
 };
 
+/* What is done with. Destroying it during any thread's capture could break that. */
+struct leftover {
+    struct leftover *next;
+    const struct device *device; /* null once its context has gone, and taken it along */
+    CUgraphExec exec;
+    CUgraph copy;
+    CUevent event;
+};
+
 static PROCESS_STATE struct {
     struct table by_exec;
+    struct leftover *leftovers;
     size_t copied_nodes, marks_used;
     unsigned built;
 } stamped;
@@ -39,12 +50,37 @@ static struct stamped_graph *stamped_find(uint64_t key)
 }
 
 /* The driver lets a launch that is under way finish first. */
+static void leftovers_destroy(void)
+{
+    for (struct leftover *leftover; !streams_any_capturing() && (leftover = stamped.leftovers);) {
+        if (leftover->device && leftover->exec)
+            cu.GraphExecDestroy(leftover->exec);
+        if (leftover->device && leftover->copy)
+            cu.GraphDestroy(leftover->copy);
+        if (leftover->device && leftover->event)
+            cu.EventDestroy(leftover->event);
+        stamped.leftovers = leftover->next;
+        free(leftover);
+    }
+}
+
+static void leftover_add(struct leftover leftover)
+{
+    struct leftover *kept =
+        leftover.exec || leftover.copy || leftover.event ? malloc(sizeof *kept) : NULL;
+    if (kept) {
+        leftover.next = stamped.leftovers;
+        *kept = leftover;
+        stamped.leftovers = kept;
+    }
+    leftovers_destroy();
+}
+
 static void built_drop(void *entry, void *unused)
 {
     (void)unused;
     struct stamped_graph *graph = entry;
-    if (graph->exec && graph->device)
-        cu.GraphExecDestroy(graph->exec);
+    leftover_add((struct leftover){.device = graph->device, .exec = graph->exec});
     stamped.built -= graph->exec != NULL;
     free(graph->interleaving.stamps);
     graph->exec = NULL;
@@ -54,8 +90,7 @@ static void built_drop(void *entry, void *unused)
 static void copy_drop(struct stamped_graph *graph)
 {
     built_drop(graph, NULL);
-    if (graph->copy && graph->device)
-        cu.GraphDestroy(graph->copy);
+    leftover_add((struct leftover){.device = graph->device, .copy = graph->copy});
     stamped.copied_nodes -= graph->nodes;
     graph->copy = NULL;
     graph->nodes = 0;
@@ -68,7 +103,7 @@ void stamped_graphs_renew(CUgraphExec exec, CUgraph source)
     if (!graph)
         return;
     copy_drop(graph);
-    if (!source || !mirror || !mirror->count || mirror->is_special || graph->is_barred ||
+    if (!source || !mirror || !mirror->count || mirror->is_special || graph->is_barred || streams_any_capturing() ||
         interleave_most_stamps(mirror) > STAMPS_IN_A_GRAPH ||
         stamped.copied_nodes + mirror->count > MAX_COPIED_NODES)
         return;
@@ -93,8 +128,7 @@ void stamped_graphs_destroyed(CUgraphExec exec)
     if (!graph)
         return;
     copy_drop(graph);
-    if (graph->done && graph->device)
-        cu.EventDestroy(graph->done);
+    leftover_add((struct leftover){.device = graph->device, .event = graph->done});
     table_remove(&stamped.by_exec, graph->key);
 }
 
@@ -125,6 +159,9 @@ static void device_forget(void *entry, void *device)
 
 void stamped_graphs_forget_device(const struct device *device)
 {
+    for (struct leftover *leftover = stamped.leftovers; leftover; leftover = leftover->next)
+        if (leftover->device == device)
+            leftover->device = NULL;
     table_each(&stamped.by_exec, device_forget, (void *)device);
 }
 

@@ -176,6 +176,7 @@ TEST(a_stamped_graph_follows_an_update)
 TEST(any_other_change_leaves_the_graph_timed_as_a_whole)
 {
     assert_int_equal(times_of(graph_run("node"), "first", 10 + 50), TURNS - ODD_TURN);
+    assert_int_equal(times_of(graph_run("updated capturing"), "first", 10 + 50), TURNS - ODD_TURN);
     assert_int_equal(times_of(graph_run("device"), "first", 10 + 30), TURNS);
     const struct trace *trace = graph_run("disabled");
     assert_int_equal(times_of(trace, "second", 30), ODD_TURN);

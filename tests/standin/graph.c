@@ -294,6 +294,8 @@ CUresult cuGraphExecGetFlags(CUgraphExec exec, cuuint64_t *flags)
 
 CUresult cuGraphExecDestroy(CUgraphExec exec)
 {
+    ENTER(NEED_INIT);
+    counters.capture_violations += stream_any_capturing();
     free(exec);
     return CUDA_SUCCESS;
 }

@@ -118,7 +118,11 @@ static void graph_change(CUgraphExec exec, CUgraph graph, CUdeviceptr x, CUstrea
         CHECK(cuGraphNodeSetEnabled(exec, nodes[1], 0));
     if (variant_is("updated")) {
         CUgraph newer = turn_capture(x, 50, stream);
+        if (variant_is("capturing"))
+            CHECK(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
         CHECK(cuGraphExecUpdate(exec, newer, &(CUgraphExecUpdateResultInfo){0}));
+        if (variant_is("capturing"))
+            CHECK(cuGraphDestroy(newer) || cuStreamEndCapture(stream, &newer));
         CHECK(cuGraphDestroy(newer));
     }
     if (variant_is("source"))
