@@ -14,6 +14,11 @@
 #define MAX_NESTING 64
 #define MAX_ANCHORS 4096
 #define MAX_KEYS 256
+/* Each alias is looked up among all the anchors, and each tag among all the directives. */
+#define MAX_ALIASES 65536
+#define MAX_DIRECTIVES 64
+/* libyaml takes about 100 bytes for each. */
+#define MAX_TOKENS 1000000
 
 struct block {
     struct block *next;
@@ -151,7 +156,26 @@ static int nesting_change(yaml_token_type_t type)
            type == YAML_FLOW_SEQUENCE_START_TOKEN || type == YAML_FLOW_MAPPING_START_TOKEN;
 }
 
-/* Mistakes of syntax are left for the reading proper. */
+struct extent {
+    int nesting, anchors, aliases, directives, tokens;
+};
+
+static void extent_add(struct extent *extent, struct document *document, const yaml_token_t *token)
+{
+    const yaml_node_t place = {.start_mark = token->start_mark};
+    if ((extent->nesting += nesting_change(token->type)) > MAX_NESTING)
+        document_fail(document, &place, "expected at most %d levels of nesting", MAX_NESTING);
+    if (token->type == YAML_ANCHOR_TOKEN && ++extent->anchors > MAX_ANCHORS)
+        document_fail(document, &place, "expected at most %d anchors", MAX_ANCHORS);
+    if (token->type == YAML_ALIAS_TOKEN && ++extent->aliases > MAX_ALIASES)
+        document_fail(document, &place, "expected at most %d aliases", MAX_ALIASES);
+    if (token->type == YAML_TAG_DIRECTIVE_TOKEN && ++extent->directives > MAX_DIRECTIVES)
+        document_fail(document, &place, "expected at most %d directives", MAX_DIRECTIVES);
+    if (++extent->tokens > MAX_TOKENS)
+        document_fail(document, &place, "expected at most a million values and marks between them");
+}
+
+/* Mistakes of syntax, such as a bracket that closes nothing, are left for the reading proper. */
 static bool extent_check(struct document *document, const char *text, size_t size)
 {
     yaml_parser_t parser;
@@ -159,14 +183,10 @@ static bool extent_check(struct document *document, const char *text, size_t siz
     if (!yaml_parser_initialize(&parser))
         return document_fail(document, NULL, "out of memory");
     yaml_parser_set_input_string(&parser, (const unsigned char *)text, size);
-    int nesting = 0, anchors = 0;
-    while (document_is_sound(document) && yaml_parser_scan(&parser, &token) && token.type) {
-        const yaml_node_t place = {.start_mark = token.start_mark};
-        nesting += nesting_change(token.type);
-        if (nesting > MAX_NESTING)
-            document_fail(document, &place, "expected at most %d levels of nesting", MAX_NESTING);
-        if (token.type == YAML_ANCHOR_TOKEN && ++anchors > MAX_ANCHORS)
-            document_fail(document, &place, "expected at most %d anchors", MAX_ANCHORS);
+    struct extent extent = {0};
+    while (document_is_sound(document) && extent.nesting >= 0 &&
+           yaml_parser_scan(&parser, &token) && token.type) {
+        extent_add(&extent, document, &token);
         yaml_token_delete(&token);
     }
     yaml_parser_delete(&parser);

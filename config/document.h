@@ -18,6 +18,7 @@ struct document {
     bool loaded;
     struct block *blocks;
     size_t held_bytes;
+    size_t verifying_steps;
     /* The first mistake, as "FILE:LINE: expected ..."; or empty. */
     char error[DOCUMENT_ERROR_BYTES];
 };

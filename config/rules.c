@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#define MAX_RULES 4096 /* and as many templates */
 #define MAX_CONDITIONS 64
 #define MAX_PARAMETER_BYTES 32768
 
@@ -242,6 +243,8 @@ static void rules_prepend(struct rule **first, struct document *document, const 
                           bool is_template, bool is_builtin)
 {
     size_t count = list_count(list);
+    if (count > MAX_RULES)
+        document_fail(document, list, "expected a list of at most %d", MAX_RULES);
     struct rule *rules = document_alloc(document, count, sizeof *rules);
     for (size_t i = 0; rules && i < count && document_is_sound(document); i++) {
         rule_read(&rules[i], document, list_item(document, list, i), is_template);

@@ -7,6 +7,8 @@
 /* Of operators and names together. It bounds the stack that a rule takes. */
 #define MAX_DEPTH 256
 #define MAX_STEPS 1000000
+/* Of all of a file's rules and twins, each with each of its templates. It bounds the time. */
+#define MAX_FILE_STEPS 4000000
 
 struct walk {
     struct document *document;
@@ -169,6 +171,9 @@ static void expression_walk(struct walk *walk, const struct expression *expressi
     if (++walk->depth > MAX_DEPTH || ++walk->steps > MAX_STEPS)
         document_fail(walk->document, blamed(walk, expression->node),
                       "expected names that do not lead back to themselves, or on without end");
+    else if (++walk->document->verifying_steps > MAX_FILE_STEPS)
+        document_fail(walk->document, blamed(walk, expression->node),
+                      "expected at most 4 million terms in all, with every name written out");
     else if (expression->kind == EXPRESSION_NAME)
         name_walk(walk, expression, place);
     else if (expression->kind != EXPRESSION_NUMBER)
@@ -225,7 +230,7 @@ void rule_verify(const struct rulebook *book, const struct rule *rule)
                       "there is no template \"%.60s\": expected the name of one", rule->like);
     do
         pair_verify((struct rule_pair){rule, base});
-    while (base && (base = rule_base_next(book, rule, base)));
+    while (document_is_sound(rule->document) && base && (base = rule_base_next(book, rule, base)));
 }
 
 void reference_verify(struct document *document, const struct reference *reference)

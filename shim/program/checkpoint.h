@@ -22,6 +22,11 @@ const char *checkpoint_read(const char *path, checkpoint_visitor *visit);
 
 /* What follows is for the formats' own readers. */
 
+#define CHECKPOINT_MAX_HEADER_BYTES 100000000 /* safetensors' own limit */
+#define CHECKPOINT_MAX_TENSORS 262144
+#define CHECKPOINT_LONG_HEADER "its header is over the limit of 100 MB"
+#define CHECKPOINT_MANY_TENSORS "it has more than 262,144 tensors"
+
 struct checkpoint_file {
     int descriptor;
     uint64_t bytes;

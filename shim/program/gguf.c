@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #define DEFAULT_ALIGNMENT 32
-#define MAX_TENSORS (1U << 20)
+#define MAX_PAIRS 65536
 #define MAX_DIMENSIONS 4
 #define MAX_NAME_BYTES 128
 #define LEAST_ENTRY_BYTES 24
@@ -49,6 +49,8 @@ static void cursor_skip(struct cursor *cursor, uint64_t count, uint64_t size)
 {
     if (count > (cursor->file->bytes - cursor->at) / size)
         cursor_fail(cursor, "its header is cut short");
+    else if (cursor->at + count * size > CHECKPOINT_MAX_HEADER_BYTES)
+        cursor_fail(cursor, CHECKPOINT_LONG_HEADER);
     else
         cursor->at += count * size;
 }
@@ -100,6 +102,8 @@ static void value_skip(struct cursor *cursor, uint64_t type)
             cursor_skip(cursor, cursor_number(cursor, 8), 1);
     else if (type < COUNT(sizes) && sizes[type])
         cursor_skip(cursor, count, sizes[type]);
+    else if (type == VALUE_ARRAY)
+        cursor_fail(cursor, "its header is nested too deeply");
     else
         cursor_fail(cursor, "its header has a value of an unknown type");
 }
@@ -108,6 +112,8 @@ static void value_skip(struct cursor *cursor, uint64_t type)
 static uint64_t pairs_read(struct cursor *cursor, uint64_t count)
 {
     uint64_t alignment = DEFAULT_ALIGNMENT;
+    if (count > MAX_PAIRS)
+        cursor_fail(cursor, "its header has more than 65,536 keys");
     for (uint64_t i = 0; i < count && !cursor->fault; i++) {
         char key[MAX_NAME_BYTES];
         cursor_text(cursor, key);
@@ -164,14 +170,17 @@ static int entry_compare(const void *one, const void *other)
 static const char *entries_read(struct cursor *cursor, uint64_t count, uint64_t alignment)
 {
     const struct checkpoint_file *file = cursor->file;
-    if (count > MAX_TENSORS || count > file->bytes / LEAST_ENTRY_BYTES)
+    if (count > CHECKPOINT_MAX_TENSORS)
+        return CHECKPOINT_MANY_TENSORS;
+    if (count > file->bytes / LEAST_ENTRY_BYTES)
         return "it claims more tensors than it can hold";
     struct entry *entries = calloc(count + 1, sizeof *entries);
     if (!entries)
         return "out of memory";
     for (uint64_t i = 0; i < count && !cursor->fault; i++)
         entry_read(cursor, &entries[i]);
-    qsort(entries, count, sizeof *entries, entry_compare);
+    if (!cursor->fault)
+        qsort(entries, count, sizeof *entries, entry_compare);
     uint64_t data_start = roundup(cursor->at, alignment);
     entries[count].offset = file->bytes - MIN(data_start, file->bytes);
     const char *fault = cursor->fault;

@@ -3,10 +3,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 #include <yaml.h>
-
-#define MAX_HEADER_BYTES 100000000 /* the format's own limit */
 
 /* The header is {name: {"dtype": type, "shape": [...], "data_offsets": [begin, end]}, ...}. */
 enum depth {
@@ -17,7 +16,8 @@ enum depth {
 
 struct reading {
     const struct checkpoint_file *file;
-    uint64_t data_start;
+    uint64_t at, data_start;
+    size_t tensors;
     int depth;
     char name[1024], field[32], type[32];
     uint64_t elements, offsets[2];
@@ -46,10 +46,12 @@ static void scalar_take(struct reading *reading, const char *text)
     }
 }
 
-static const char *tensor_finish(const struct reading *reading)
+static const char *tensor_finish(struct reading *reading)
 {
     if (strcmp(reading->name, "__metadata__") == 0)
         return NULL;
+    if (++reading->tensors > CHECKPOINT_MAX_TENSORS)
+        return CHECKPOINT_MANY_TENSORS;
     uint64_t begin = reading->offsets[0], end = reading->offsets[1];
     if (reading->offset_count != 2 || !*reading->type)
         return "a tensor lacks its type or offsets";
@@ -78,13 +80,23 @@ static const char *event_take(struct reading *reading, const yaml_event_t *event
     }
 }
 
+/* A piece at a time, so that a long header takes little of the program's memory. */
+static int header_read(void *argument, unsigned char *buffer, size_t room, size_t *size)
+{
+    struct reading *reading = argument;
+    *size = MIN(room, reading->data_start - reading->at);
+    ssize_t got = pread(reading->file->descriptor, buffer, *size, (off_t)reading->at);
+    reading->at += *size;
+    return got == (ssize_t)*size;
+}
+
 /* JSON is a subset of YAML. */
-static const char *header_parse(struct reading *reading, const uint8_t *header, size_t size)
+static const char *header_parse(struct reading *reading)
 {
     yaml_parser_t parser;
     if (!yaml_parser_initialize(&parser))
         return "out of memory";
-    yaml_parser_set_input_string(&parser, header, size);
+    yaml_parser_set_input(&parser, header_read, reading);
     const char *fault = NULL;
     for (bool ended = false; !fault && !ended;) {
         yaml_event_t event;
@@ -102,20 +114,15 @@ static const char *header_parse(struct reading *reading, const uint8_t *header, 
 
 const char *safetensors_read(const struct checkpoint_file *file)
 {
-    static const char foreign[] = "it is neither safetensors nor GGUF";
     uint64_t size;
     char first;
     if (pread(file->descriptor, &size, sizeof size, 0) != sizeof size || !size ||
-        size > MAX_HEADER_BYTES || pread(file->descriptor, &first, 1, sizeof size) != 1 ||
-        first != '{')
-        return foreign;
-    uint8_t *header = malloc(size);
-    if (!header)
-        return "out of memory";
-    struct reading reading = {file, .data_start = sizeof size + size};
-    const char *fault = pread(file->descriptor, header, size, sizeof size) == (ssize_t)size
-                            ? header_parse(&reading, header, size)
-                            : "its header is cut short";
-    free(header);
-    return fault;
+        pread(file->descriptor, &first, 1, sizeof size) != 1 || first != '{')
+        return "it is neither safetensors nor GGUF";
+    if (size > CHECKPOINT_MAX_HEADER_BYTES)
+        return CHECKPOINT_LONG_HEADER;
+    if (size > file->bytes - sizeof size)
+        return "its header is cut short";
+    return header_parse(
+        &(struct reading){file, .at = sizeof size, .data_start = sizeof size + size});
 }

@@ -88,3 +88,64 @@ TEST(any_byte_of_a_header_may_be_wrong)
         unlink(path);
     }
 }
+
+static void tensor_ignore(const struct checkpoint_tensor *tensor)
+{
+    (void)tensor;
+}
+
+/* The file is as large as a model, and goes on in zeros, which read as endless empty entries. */
+static void assert_refused_for(const void *start, size_t size, const char *words)
+{
+    char path[64];
+    int file = file_make(path, endings[0]);
+    assert_true(!ftruncate(file, 0) && write(file, start, size) == (ssize_t)size);
+    assert_int_equal(ftruncate(file, (off_t)1 << 36), 0);
+    const char *fault = checkpoint_read(path, tensor_ignore);
+    close(file);
+    unlink(path);
+    if (!fault || !strstr(fault, words))
+        fail_msg("expected \"%s\", not \"%s\"", words, fault ? fault : "success");
+}
+
+TEST(a_gguf_file_beyond_a_limit_is_refused)
+{
+    enum {
+        MAGIC = 0x46554747,
+        ARRAY = 9,
+        STRING = 8
+    };
+    /* The counts of tensors and of keys; then a key or a tensor with no name. */
+    static const struct {
+        uint32_t words[12];
+        const char *fault;
+    } cases[] = {
+        {{MAGIC, 3, 262145, 0, 0, 0}, "more than 262,144 tensors"},
+        {{MAGIC, 3, 0, 0, 65537, 0}, "more than 65,536 keys"},
+        {{MAGIC, 3, 0, 0, 1, 0, 0, 0, STRING, 100000000, 0}, "over the limit of 100 MB"},
+        {{MAGIC, 3, 0, 0, 1, 0, 0, 0, ARRAY, STRING, 0, 1}, "over the limit of 100 MB"},
+        {{MAGIC, 3, 0, 0, 1, 0, 0, 0, ARRAY, ARRAY, 1, 0}, "nested too deeply"},
+        {{MAGIC, 3, 1, 0, 0, 0, 0, 0, 5}, "more than four dimensions"},
+    };
+    for (size_t i = 0; i < COUNT(cases); i++)
+        assert_refused_for(cases[i].words, sizeof cases[i].words, cases[i].fault);
+}
+
+static void assert_header_refused(const char *each, size_t times, const char *words)
+{
+    uint64_t size = 1 + times * strlen(each);
+    char *start = malloc(sizeof size + size + 1);
+    char *end = stpcpy(mempcpy(start, &size, sizeof size), "{");
+    while (times--)
+        end = stpcpy(end, each);
+    assert_refused_for(start, sizeof size + size, words);
+    free(start);
+}
+
+TEST(a_safetensors_file_beyond_a_limit_is_refused)
+{
+    assert_refused_for((uint64_t[]){100000001, '{'}, 16, "over the limit of 100 MB");
+    assert_header_refused("\"a\":{", 1000000, "nested too deeply");
+    assert_header_refused("\"a\":{\"dtype\":\"U8\",\"data_offsets\":[0,0]},", 262200,
+                          "more than 262,144 tensors");
+}

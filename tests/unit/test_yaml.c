@@ -194,6 +194,10 @@ static void huge_and_deep_files_end_in_a_message(UNUSED_STATE)
         {"rules: ", "[", "", "1: expected at most 64 levels"},
         {"", "- ", "", "1: expected at most 64 levels"},
         {"gates: [", "&a# 1, ", "]", "1: expected at most 4096 anchors"},
+        {"gates: [&a 1", ", *a", "]", "1: expected at most 65536 aliases"},
+        {"", "%TAG !a#! b\n", "", "65: expected at most 64 directives"},
+        {"gates: [", "1,2,3,4,5,6,", "]", "1: expected at most a million values"},
+        {"rules: [", "{}, ", "]", "1: expected a list of at most 4096"},
         {RULE SUMS "  let: {", "a#: 1, ", "}", "8: expected at most 256 keys"},
         {RULE SUMS "  when: ", "(", "1", "8: expected fewer brackets"},
         {RULE SUMS "  when: ", "1 if 1 else ", "1", "8: expected fewer brackets"},
@@ -206,11 +210,25 @@ static void huge_and_deep_files_end_in_a_message(UNUSED_STATE)
                         cases[i][3]);
 }
 
+static void stray_brackets_and_doubling_names_end_in_a_message(UNUSED_STATE)
+{
+    assert_contains(text_error(repeated(repeated("", "]", 400000, ""), "[", 400000, "")),
+                    "1: expected valid YAML");
+    char *rule =
+        string_format("rules: [&r {kernel: k, layout: [8], when: a0, ops: [{op: sum, x: x, "
+                      "out: x}], tensors: {x: {at: ptr(p0), type: fp32, shape: [4]}}, let: {");
+    for (int i = 0; i < 16; i++)
+        rule = string_format("%sa%d: a%d + a%d, ", (char *)scratch_keep(rule), i, i + 1, i + 1);
+    const char *first = repeated(scratch_keep(rule), "", 0, "a16: 1}}");
+    assert_string_equal(text_error(repeated(first, ", *r", 2, "]")), "");
+    assert_contains(text_error(repeated(first, ", *r", 4000, "]")), "at most 4 million terms");
+}
+
 static void aliases_cannot_fill_the_memory(UNUSED_STATE)
 {
     const char *sum = repeated("templates: [&t {name: t, when: [&e ", "n+", 90, "n");
     const char *template = repeated(sum, ", *e", 60, "]}");
-    assert_contains(text_error(repeated(template, ", *t", 10000, "]")), "up to 128 MB");
+    assert_contains(text_error(repeated(template, ", *t", 4000, "]")), "up to 128 MB");
 }
 
 int main(void)
@@ -225,6 +243,7 @@ int main(void)
         RULES_TEST(lines_are_counted_in_crlf_and_utf16),
         RULES_TEST(what_is_no_yaml_file_is_named),
         RULES_TEST(huge_and_deep_files_end_in_a_message),
+        RULES_TEST(stray_brackets_and_doubling_names_end_in_a_message),
         RULES_TEST(aliases_cannot_fill_the_memory),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
