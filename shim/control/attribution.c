@@ -17,8 +17,8 @@ struct kept {
     uint64_t link;    /* its step's launch before it; once it has a sum, its step's first */
     uint64_t time_ns; /* not yet added */
     struct layer_sum *sum;
-    trace_id kernel, layer, range;
-    uint32_t thread, more;
+    trace_id layer, range;
+    uint32_t symbol, thread, more;
     uint8_t kind; /* of its step, if that is to be timed; else TRACE_STARTUP */
     bool reads_on, has_time;
     bool is_counted; /* of a step's first: the step is among the timed ones */
@@ -62,7 +62,7 @@ static void launch_see(const struct trace_launch *launch)
         .id = launch->id,
         .call = launch->call,
         .link = step->latest,
-        .kernel = launch->name,
+        .symbol = launch->name ? launch->name + TRACE_MEMSET : launch->kind,
         .layer = launch->layer,
         .range = launch->range,
         .thread = launch->thread,
@@ -155,7 +155,7 @@ static void launches_name(struct kept **launches, struct nameable *own, size_t c
     for (size_t i = 0; i < count; i++) {
         const struct kept *kept = launches[i];
         if (!thread || kept->thread == thread)
-            own[own_count++] = (struct nameable){kept->kernel, kept->layer, kept->range,
+            own[own_count++] = (struct nameable){kept->symbol, kept->layer, kept->range,
                                                  .reads_on = kept->reads_on};
     }
     naming_name(own, own_count);

@@ -60,8 +60,9 @@ struct layer_sum *layer_sum_join(struct layer_sum *one, struct layer_sum *other)
         return one ? one : other;
     size_t common = MIN(layer_common_length(one->name.text, other->name.text),
                         MIN(one->name.length, other->name.length));
-    return common ? layer_sum_of((struct name){one->name.text, common})
-                  : sum_reserved(SEVERAL_LAYERS);
+    size_t block = layer_block_length(one->name.text);
+    return block && common >= block ? layer_sum_of((struct name){one->name.text, common})
+                                    : sum_reserved(SEVERAL_LAYERS);
 }
 
 void layer_sum_add_time(struct layer_sum *sum, uint32_t kind, uint64_t ns)

@@ -13,7 +13,8 @@ struct layer_sum;
 /* Past the limit on layers, all share one. Null if memory is short. */
 struct layer_sum *layer_sum_of(struct name name);
 
-/* For work that was timed as one: of the path that holds both. Either may be null. */
+/* For work that was timed as one: of the part of a block that holds both, if any does.
+ * Either may be null. */
 struct layer_sum *layer_sum_join(struct layer_sum *one, struct layer_sum *other);
 
 void layer_sum_add_time(struct layer_sum *sum, uint32_t kind, uint64_t ns);

@@ -196,6 +196,7 @@ void metrics_finish(void)
     latencies_finish();
     file_update(false);
     textfile_release(&metrics.file);
+    clerk_stop(&metrics.file.clerk);
 }
 
 const char *metrics_path(void)

@@ -11,6 +11,7 @@
 #define MOST_KNOWN 65536 /* weights, and likewise ranges and texts */
 #define MOST_FUSED 4096
 #define MOST_NESTED 16
+#define TOO_MANY_BLOCKS 3
 #define MOST_PATHS 4096
 #define PATH_BYTES 256
 
@@ -19,13 +20,22 @@ struct known_weight {
     struct trace_weight record;
 };
 
+/* A range in one step. */
+struct extent {
+    uint64_t round;
+    size_t launches;
+    const struct nameable *next; /* these three are of its latest unbroken run */
+    size_t blocks;
+    const char *layer;
+    bool has_inner, is_named;
+    struct name name;
+};
+
 struct known_range {
     uint64_t key;
     struct trace_range record;
-    uint64_t round; /* of naming, which the rest are of */
-    size_t launches;
-    bool has_inner, is_named;
-    struct name name;
+    bool is_too_wide;
+    struct extent extent;
 };
 
 struct joined_path {
@@ -36,11 +46,12 @@ struct joined_path {
 struct known_text {
     uint64_t key;
     struct name name;
+    uint64_t first_round;
 };
 
 static PROCESS_STATE struct {
     struct table weights, ranges, texts, paths;
-    uint64_t round;
+    uint64_t round; /* steps that have been named */
 } naming;
 
 void naming_see(const struct trace_record *record)
@@ -51,6 +62,8 @@ void naming_see(const struct trace_record *record)
         if (weight)
             weight->record = record->weight;
     } else if (record->tag == TRACE_RANGE) {
+        /* Their ids count up, and no more than this many are in use at once. */
+        table_remove(&naming.ranges, (uint64_t)record->range.id - MOST_KNOWN);
         struct known_range *range =
             table_get_within(&naming.ranges, record->range.id, sizeof *range, MOST_KNOWN);
         if (range)
@@ -68,7 +81,7 @@ struct name name_of_layer(trace_id layer)
     const char *text = layer ? recorder_text(layer) : NULL;
     struct name name = {text, text ? strlen(text) : 0};
     if (known)
-        known->name = name;
+        *known = (struct known_text){layer, name, naming.round};
     return name;
 }
 
@@ -94,13 +107,13 @@ static struct name name_of_weight(const struct nameable *launch)
     return name;
 }
 
-/* How many launches with no weight, from each of two places on, are of the same kernels. */
+/* How many launches with no weight, from each of two places on, are alike. */
 static size_t run_repeated(const struct nameable *one, const struct nameable *other,
                            const struct nameable *end)
 {
     size_t length = 0;
     while (other + length < end && !one[length].layer && !other[length].layer &&
-           one[length].kernel == other[length].kernel)
+           one[length].symbol == other[length].symbol)
         length++;
     return length;
 }
@@ -144,16 +157,36 @@ static size_t ranges_around(struct known_range *around[MOST_NESTED], trace_id id
     return depth;
 }
 
-static void ranges_count(trace_id innermost)
+static void range_extend(struct known_range *range, const struct nameable *launch, size_t count,
+                         bool is_inner)
 {
-    struct known_range *around[MOST_NESTED];
-    for (size_t i = ranges_around(around, innermost); i--;) {
-        struct known_range *range = around[i];
-        if (range->round != naming.round)
-            *range = (struct known_range){range->key, range->record, .round = naming.round};
-        range->launches++;
-        range->has_inner |= i > 0;
+    struct extent *extent = &range->extent;
+    if (extent->round != naming.round)
+        *extent = (struct extent){.round = naming.round};
+    if (extent->next != launch) {
+        extent->blocks = 0;
+        extent->layer = NULL;
     }
+    const char *layer = launch->name.text;
+    if (layer && layer_block_length(layer)) {
+        extent->blocks += !extent->layer || !layers_share_block(extent->layer, layer);
+        extent->layer = layer;
+    }
+    extent->next = launch + 1;
+    extent->launches++;
+    extent->has_inner |= is_inner;
+    range->is_too_wide |=
+        extent->blocks >= TOO_MANY_BLOCKS || (extent->has_inner && 2 * extent->launches > count);
+}
+
+/* The text of a range, if it can be a layer's. One that no earlier step had is mostly a request's,
+ * which has not yet shown how wide it is. */
+static struct name range_text(const struct known_range *range)
+{
+    struct name name = name_of_layer(range->record.text);
+    const struct known_text *known = table_find(&naming.texts, range->record.text);
+    return known && known->first_round < naming.round && !range->is_too_wide ? name
+                                                                             : (struct name){0};
 }
 
 static struct name path_keep(const char text[PATH_BYTES])
@@ -166,19 +199,18 @@ static struct name path_keep(const char text[PATH_BYTES])
     return (struct name){path->text, strlen(text)};
 }
 
-/* The path down to it, less ranges that are around most of the step, and less a range whose name
- * the next one begins with. */
-static struct name name_of_range(trace_id innermost, size_t step_launches)
+/* The path down to it, less a range whose name the next one begins with. */
+static struct name name_of_range(trace_id innermost)
 {
     struct known_range *around[MOST_NESTED];
     size_t depth = ranges_around(around, innermost), length = 0, kept = 0;
-    if (!depth || around[0]->is_named)
-        return depth ? around[0]->name : (struct name){0};
+    if (!depth || around[0]->extent.is_named)
+        return depth ? around[0]->extent.name : (struct name){0};
     char path[PATH_BYTES] = "";
     struct name outer = {0};
     for (size_t i = depth; i-- && length < sizeof path;) {
-        struct name own = name_of_layer(around[i]->record.text);
-        if (!own.length || (around[i]->has_inner && 2 * around[i]->launches > step_launches))
+        struct name own = range_text(around[i]);
+        if (!own.length)
             continue;
         if (!outer.length || layer_common_length(outer.text, own.text) != outer.length)
             kept = length;
@@ -186,24 +218,24 @@ static struct name name_of_range(trace_id innermost, size_t step_launches)
                                          own.text);
         outer = own;
     }
-    around[0]->is_named = true;
-    return around[0]->name = kept ? path_keep(path) : outer;
+    around[0]->extent.is_named = true;
+    return around[0]->extent.name = kept ? path_keep(path) : outer;
 }
 
 void naming_name(struct nameable *launches, size_t count)
 {
-    bool has_weights = false;
-    for (size_t i = 0; i < count; i++) {
-        launches[i].name = name_of_weight(&launches[i]);
-        has_weights |= launches[i].layer != 0;
-    }
-    if (has_weights) {
-        gaps_fill(launches, launches + count);
-        return;
-    }
+    struct nameable *end = launches + count;
     naming.round++;
-    for (size_t i = 0; i < count; i++)
-        ranges_count(launches[i].range);
-    for (size_t i = 0; i < count; i++)
-        launches[i].name = name_of_range(launches[i].range, count);
+    for (struct nameable *launch = launches; launch < end; launch++)
+        launch->name = name_of_weight(launch);
+    gaps_fill(launches, end);
+    for (const struct nameable *launch = launches; launch < end; launch++) {
+        struct known_range *around[MOST_NESTED];
+        for (size_t i = ranges_around(around, launch->range); i--;)
+            range_extend(around[i], launch, count, i > 0);
+    }
+    for (struct nameable *launch = launches; launch < end; launch++) {
+        struct name name = name_of_range(launch->range);
+        launch->name = name.length ? name : launch->name;
+    }
 }

@@ -14,8 +14,9 @@ struct name {
 };
 
 struct nameable {
-    trace_id kernel, layer, range; /* as in trace_launch */
-    bool reads_on;                 /* it is named by its first weight */
+    uint32_t symbol;       /* equal for launches of one kernel, or transfers of one kind */
+    trace_id layer, range; /* as in trace_launch */
+    bool reads_on;         /* it is named by its first weight */
     struct name name;
 };
 

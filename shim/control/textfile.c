@@ -18,6 +18,11 @@
 #define OPEN_FLAGS (O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY)
 #define MODE 0644 /* collectors run as a user of their own */
 
+struct replacement {
+    const char *path, *text;
+    size_t size;
+};
+
 /* "a/.b.prom.lock", of "a/b.prom". */
 static bool sibling_name(char sibling[PATH_MAX], const char *path, const char *ending)
 {
@@ -101,10 +106,9 @@ static int slot_claim(struct textfile *file, unsigned slot)
     return error == EEXIST && slot ? EWOULDBLOCK : error;
 }
 
-int textfile_claim(struct textfile *file)
+static int claim_job(void *argument)
 {
-    if (file->hold && lock_is_ours(file))
-        return 0;
+    struct textfile *file = argument;
     int error = EWOULDBLOCK;
     for (unsigned slot = 0; slot < MOST_WORKERS && error == EWOULDBLOCK; slot++) {
         textfile_release(file);
@@ -115,21 +119,47 @@ int textfile_claim(struct textfile *file)
     return error == EWOULDBLOCK ? EUSERS : error;
 }
 
-int textfile_replace(const struct textfile *file, const char *text, size_t size)
+int textfile_claim(struct textfile *file)
 {
+    if (file->hold && lock_is_ours(file))
+        return 0;
+    int error = file->clerk.running ? 0 : clerk_start(&file->clerk);
+    return error ? error : clerk_run(&file->clerk, claim_job, file);
+}
+
+/* Not by fchmodat, which glibc does through /proc/self/fd: those are the program's descriptors. */
+static void draft_open_up(const struct trace_file *draft)
+{
+    struct stat status;
+    int descriptor = open(draft->path, O_RDONLY | OPEN_FLAGS);
+    if (descriptor < 0 || fstat(descriptor, &status) != 0 ||
+        status.st_dev != draft->identity.device || status.st_ino != draft->identity.inode)
+        return;
+    (void)fchmod(descriptor, MODE);
+    close(descriptor);
+}
+
+static int replace_job(void *argument)
+{
+    const struct replacement *replacement = argument;
     char path[PATH_MAX];
     struct trace_file draft;
-    if (!sibling_name(path, file->path, "new"))
+    if (!sibling_name(path, replacement->path, "new"))
         return ENAMETOOLONG;
     unlink(path);
     int error = trace_file_create(&draft, path);
     if (!error)
-        error = trace_file_append(&draft, text, size);
+        error = trace_file_append(&draft, replacement->text, replacement->size);
     if (!error) {
-        (void)fchmodat(AT_FDCWD, path, MODE, AT_SYMLINK_NOFOLLOW);
-        error = rename(path, file->path) == 0 ? 0 : errno;
+        draft_open_up(&draft);
+        error = rename(path, replacement->path) == 0 ? 0 : errno;
     }
     if (error)
         unlink(path);
     return error;
+}
+
+int textfile_replace(struct textfile *file, const char *text, size_t size)
+{
+    return clerk_run(&file->clerk, replace_job, &(struct replacement){file->path, text, size});
 }

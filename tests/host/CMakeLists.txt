@@ -98,6 +98,14 @@ endforeach()
 
 add_dependencies(host_files full_disk)
 
+# These read what kshim ctl and the metrics file say.
+foreach(group control metrics)
+  target_sources(host_${group} PRIVATE server.c)
+  target_link_libraries(host_${group} PRIVATE ${JANSSON_LIBRARY})
+endforeach()
+target_compile_definitions(host_metrics PRIVATE
+                           READ_METRICS="${PROJECT_SOURCE_DIR}/tests/programs/read_metrics.py")
+
 # The checkpoint readers are also tested on their own, on many damaged files.
 set(readers checkpoint.c gguf.c safetensors.c)
 list(TRANSFORM readers PREPEND ${PROJECT_SOURCE_DIR}/shim/program/)
