@@ -5,8 +5,11 @@
 #include "shim/program/steps.h"
 #include "shim/program/table.h"
 
+#include <sys/param.h>
+
 #define CURSORS 256
-#define RUN_SHARE 4 /* of the longest pause */
+#define RUN_SHARE 4    /* of the longest pause */
+#define CHECK_SHARE 16 /* of it, that is left for the last check in a graph */
 
 /* A place in a step counts its library calls, its other kernels, and all of its graphs' nodes. */
 static PROCESS_STATE struct {
@@ -36,6 +39,11 @@ void rotation_end(void)
     rotation.step = (struct rotation_step){0};
 }
 
+static uint64_t run_end_ns(void)
+{
+    return clock_ns() + config.max_pause_ns / RUN_SHARE;
+}
+
 /* The time runs from the second, as the first has to wait for all that the program had queued. */
 static bool place_take(uint64_t place, const struct launch *launch)
 {
@@ -48,7 +56,7 @@ static bool place_take(uint64_t place, const struct launch *launch)
         return false;
     }
     if (step->has_taken && !step->until_ns)
-        step->until_ns = clock_ns() + config.max_pause_ns / RUN_SHARE;
+        step->until_ns = run_end_ns();
     step->has_taken = true;
     step->is_bound = !step->is_bound && launch && binding_may_lead(launch);
     return true;
@@ -76,10 +84,14 @@ bool rotation_enters(const struct graph *graph)
     return step->place > *step->cursor;
 }
 
-bool rotation_takes_node(const struct launch *launch)
+bool rotation_takes_node(const struct launch *launch, uint64_t deadline_ns)
 {
     struct rotation_step *step = &rotation.step;
     uint64_t place = step->graph_place + launch->id - step->graph_launch;
+    /* What came later would be refused for lack of time, and passed over at every turn. */
+    uint64_t last_ns = deadline_ns - config.max_pause_ns / CHECK_SHARE;
+    if (step->has_taken)
+        step->until_ns = MIN(step->until_ns ? step->until_ns : run_end_ns(), last_ns);
     if (!launch->call)
         return place_take(place, launch);
     if (launch->opens_call)

@@ -15,6 +15,6 @@ bool rotation_takes_launch(const struct launch *launch);
 
 /* Whether any of a graph's nodes may be taken. If so, ask about each as it is replayed. */
 bool rotation_enters(const struct graph *graph);
-bool rotation_takes_node(const struct launch *launch);
+bool rotation_takes_node(const struct launch *launch, uint64_t deadline_ns);
 
 #endif

@@ -246,7 +246,7 @@ static const char *launches_sample(const struct replay *replay)
     pause_limit(replay->deadline_ns);
     for (; !result && next < window.all.count; next += !result) {
         const struct launch *launch = &window.all.items[next];
-        result = launch->kind == TRACE_KERNEL && window.job->takes(launch)
+        result = launch->kind == TRACE_KERNEL && window.job->takes(launch, replay->deadline_ns)
                      ? launch_look_at(launch, replay->deadline_ns)
                      : launch_submit(launch, window.undo.device->stream);
     }

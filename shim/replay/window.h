@@ -47,7 +47,7 @@ struct window_job {
 
     /* If this is not null, the job only looks at the kernels that it takes, and rewinds none. The
      * window's two pauses then share one limit. */
-    bool (*takes)(const struct launch *launch);
+    bool (*takes)(const struct launch *launch, uint64_t deadline_ns);
 };
 
 /* Tells the job that none of the launches from `first` on will be measured. */
