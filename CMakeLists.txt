@@ -27,7 +27,8 @@ if(KSHIM_SANITIZE)
   add_link_options(-fsanitize=address,undefined)
 endif()
 if(KSHIM_FUZZ)
-  add_compile_options(-fsanitize=fuzzer-no-link)
+  # Clang alone objects to adding 0 to a null pointer, as a loop over an empty vector does.
+  add_compile_options(-fsanitize=fuzzer-no-link -fno-sanitize=pointer-overflow -O1)
 endif()
 
 # Only nvcc and the headers are needed: libkshim.so opens NVIDIA's libraries at run time.
