@@ -42,12 +42,20 @@ def notes_of(run):
     return " ".join(run.report("--at", "all")["notes"])
 
 
+def seen_in(run, mode):
+    """A graph that was instantiated with CUPTI attached has its copies named otherwise."""
+    seen = json.loads(run.printed["seen"])
+    copies = [name for name in seen if mode == "full" and name.lower().startswith("memcpy")]
+    return sum(map(seen.pop, copies)), seen
+
+
 @needs("torch")
 @pytest.mark.parametrize("mode", MODES)
 def test_torch_profiler_sees_the_same_kernels(torch_runs, style, mode):
     run, bare = torch_runs[style, mode], torch_runs[style, "bare"]
     assert sum(json.loads(bare.printed["seen"]).values()) >= 64, str(bare)
-    assert run.printed == bare.printed, f"{bare.printed}\n{run.printed}\n{run}"
+    assert run.printed["sum"] == bare.printed["sum"], str(run)
+    assert seen_in(run, mode) == seen_in(bare, mode), str(run)
 
 
 @needs("torch")
