@@ -85,7 +85,7 @@ static member_list members_gather(block_list *blocks, const struct breakdown *br
     return members;
 }
 
-static void costs_add(block_list *blocks, const member_list *members, enum cost cost)
+static void blocks_add_costs(block_list *blocks, const member_list *members, enum cost cost)
 {
     struct pools roles = {0};
     int64_t *largest = memory_zeroed(blocks->count, sizeof *largest);
@@ -143,7 +143,7 @@ block_list blocks_compare(const struct breakdown *breakdown, struct folds *folds
         size_t first = blocks.count;
         member_list members = members_gather(&blocks, breakdown, &rows, folds, group);
         for (enum cost cost = 0; members.count && cost < COSTS; cost++) {
-            costs_add(&blocks, &members, cost);
+            blocks_add_costs(&blocks, &members, cost);
             blocks_judge(blocks.items + first, blocks.items + blocks.count, &groups->items[group],
                          cost);
         }

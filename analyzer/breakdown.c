@@ -125,20 +125,20 @@ static struct cell *merge_count_in(struct merge *merge, struct row *row, const s
     return cell;
 }
 
-static void merge_launches(struct merge *merge)
+static void merge_account(struct merge *merge, const struct account *account)
 {
-    VECTOR_EACH (launch, merge->recording->launches) {
-        const struct step *step = &merge->recording->steps.items[launch->step];
-        struct row *row = merge_site_row(merge, launch->site);
-        row->total_launches++;
-        row->listed |= step->selected && merge->breakdown->kind != BY_LAYER;
-        if (!step->counted)
-            continue;
-        struct cell *cell = merge_count_in(merge, row, step);
-        cell->launches++;
-        cell->kernels += launch_is_kernel(merge->recording, launch);
-        cell->untimed_launches += !launch->timed;
-    }
+    struct row *row = merge_site_row(merge, account->site);
+    row->total_launches += account->launches;
+    row->listed |= account->step->selected && merge->breakdown->kind != BY_LAYER;
+    if (!account->step->counted)
+        return;
+    struct cell *cell = merge_count_in(merge, row, account->step);
+    cell->launches += account->launches + account->unhooked;
+    if (merge->recording->sites.items[account->site].kind == TRACE_KERNEL)
+        cell->kernels += account->launches;
+    cell->untimed_launches += account->untimed_launches;
+    cell->time_ns += account->time_ns;
+    cell->idle_ns += account->idle_ns;
 }
 
 /* Launches that were timed as one do have a time in the row that it went to. */
@@ -152,19 +152,21 @@ static void merge_joint(struct merge *merge, const struct interval *interval, st
             cell->untimed_launches--;
 }
 
-static void merge_times(struct merge *merge)
+static void merge_ledger(struct merge *merge, const ledger *accounts)
 {
+    bool has_joints = false;
     merge_site_row(merge, UNHOOKED_SITE)->total_launches += merge->recording->unhooked.count;
+    VECTOR_EACH (account, *accounts) {
+        merge_account(merge, account);
+        has_joints |= account->joints > 0;
+    }
+    if (!has_joints)
+        return;
     VECTOR_EACH (interval, merge->recording->intervals) {
         const struct step *step = &merge->recording->steps.items[interval->step];
-        if (!step->timed)
-            continue;
-        struct cell *cell = merge_count_in(merge, merge_site_row(merge, interval->site), step);
-        cell->idle_ns += interval->idle_ns;
-        cell->time_ns += interval->share_ns;
-        cell->launches += interval->launch == NO_LAUNCH;
-        if (interval->more)
-            merge_joint(merge, interval, cell);
+        if (interval->more && step->timed)
+            merge_joint(merge, interval,
+                        row_add_cell(merge_site_row(merge, interval->site), step->group));
     }
 }
 
@@ -283,23 +285,36 @@ static void merge_replays(struct merge *merge)
     index_free(&all.index);
 }
 
-void breakdown_add(struct breakdown *breakdown, struct recording *recording)
+static void merge_new_sites(struct merge *merge)
 {
-    struct merge merge = {breakdown, recording, symbols_open(recording->reader)};
-    free(breakdown->site_rows);
-    breakdown->site_rows = memory_zeroed(recording->sites.count, sizeof *breakdown->site_rows);
-    for (size_t i = 0; i < recording->sites.count; i++)
-        breakdown->site_rows[i] = merge_add_site_row(&merge, &recording->sites.items[i]);
-    merge_launches(&merge);
-    merge_times(&merge);
-    merge_replays(&merge);
+    struct breakdown *breakdown = merge->breakdown;
+    size_t count = merge->recording->sites.count;
+    breakdown->site_rows =
+        memory_require(reallocarray(breakdown->site_rows, count, sizeof *breakdown->site_rows));
+    for (size_t *next = &breakdown->site_count; *next < count; ++*next)
+        breakdown->site_rows[*next] =
+            merge_add_site_row(merge, &merge->recording->sites.items[*next]);
+}
+
+void breakdown_add(struct breakdown *breakdown, struct recording *recording, const ledger *accounts)
+{
+    if (recording->is_first) {
+        breakdown->site_count = 0;
+        breakdown->symbols = symbols_open(recording->reader);
+    }
+    struct merge merge = {breakdown, recording, breakdown->symbols};
+    merge_new_sites(&merge);
+    merge_ledger(&merge, accounts);
+    if (recording->replays.count)
+        merge_replays(&merge);
     VECTOR_EACH (check, recording->checks)
         if (recording_step(recording, check->step)->selected)
             merge_check(&merge, check);
     VECTOR_EACH (skip, recording->skips)
         if (skip->feature == TRACE_SHADOW && recording_step(recording, skip->step)->selected)
             merge_skip(&merge, skip);
-    symbols_close(merge.symbols);
+    if (recording->is_last)
+        symbols_close(merge.symbols);
 }
 
 void breakdown_free(struct breakdown *breakdown)

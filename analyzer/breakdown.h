@@ -2,6 +2,7 @@
 #ifndef KSHIM_ANALYZER_BREAKDOWN_H
 #define KSHIM_ANALYZER_BREAKDOWN_H
 
+#include "analyzer/ledger.h"
 #include "analyzer/rows.h"
 
 enum breakdown_kind {
@@ -21,13 +22,16 @@ struct breakdown {
     struct index row_index, strings;
     uint64_t latest_order;
     uint32_t *site_rows; /* of the latest recording */
+    size_t site_count;
+    struct symbols *symbols; /* likewise, until its last stretch */
 };
 
 /* As --by spells it. */
 const char *breakdown_kind_name(enum breakdown_kind kind);
 
 /* The recording's steps must have been chosen and accounted for. */
-void breakdown_add(struct breakdown *breakdown, struct recording *recording);
+void breakdown_add(struct breakdown *breakdown, struct recording *recording,
+                   const ledger *accounts);
 void breakdown_free(struct breakdown *breakdown);
 
 /* The rows to show, in order of first launch; those outside the counted steps come last. */

@@ -20,6 +20,11 @@ static bool step_was_due(const struct recording *recording, const struct step *s
 
 static void recording_list_due(struct recording *recording)
 {
+    bool any = false;
+    VECTOR_EACH (step, recording->steps)
+        any |= step_was_due(recording, step);
+    if (!any)
+        return;
     VECTOR_EACH (launch, recording->launches)
         if (step_was_due(recording, &recording->steps.items[launch->step]))
             *VECTOR_PUSH(recording->due) =
@@ -28,11 +33,6 @@ static void recording_list_due(struct recording *recording)
 
 void recording_link_calls(struct recording *recording)
 {
-    VECTOR_EACH (call, recording->calls) {
-        uint32_t launch = recording_launch(recording, call->launch_id);
-        call->launch = launch;
-        call->step = recording->launches.items[launch].step;
-    }
     VECTOR_SORT(recording->calls, call_compare);
     recording_list_due(recording);
 }

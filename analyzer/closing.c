@@ -3,9 +3,11 @@
 
 #include "analyzer/text.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #define MAX_REASONS 12
 
@@ -59,6 +61,29 @@ static void skips_print(const struct summary *summary)
     free(reasons);
 }
 
+static void process_print_gaps(const struct process *process)
+{
+    struct part_range parts = process->parts;
+    uint64_t between = parts_missing(parts) - MIN(parts.first, parts_missing(parts));
+    if (parts.first)
+        text_print_line(0, "Of pid %" PRIu64 ", the report lacks the first %" PRIu32 " file%s.",
+                        process->pid, parts.first, plural(parts.first));
+    if (between)
+        text_print_line(0,
+                        "Of pid %" PRIu64 ", the report lacks %" PRIu64
+                        " file%s between parts %" PRIu32 " and %" PRIu32 ".",
+                        process->pid, between, plural(between), parts.first, parts.last);
+    if (parts.continues)
+        text_print_line(
+            0, "Pid %" PRIu64 " went on in later files. Give their folder to read them all.",
+            process->pid);
+    if (process->live)
+        text_print_line(0,
+                        "The trace of pid %" PRIu64
+                        " is still being written. The report covers what it holds so far.",
+                        process->pid);
+}
+
 static void gaps_print(const struct summary *summary)
 {
     if (!summary->kernels)
@@ -79,7 +104,9 @@ static void gaps_print(const struct summary *summary)
     if (summary->dropped)
         printf("Records dropped: %s. Counts and times may be too low.\n",
                figure_count(summary->dropped).text);
-    if (!summary->complete)
+    VECTOR_EACH (process, summary->processes)
+        process_print_gaps(process);
+    if (summary->cut)
         puts(summary->problems.count
                  ? "The report is incomplete: it covers only what could be read."
                  : "The trace is incomplete: its process was killed or is still running, or the "
@@ -136,7 +163,7 @@ static void next_print(const struct summary *summary, const string_list *paths)
                       " --starter-rule KERNEL");
     if (summary->has_blames)
         command_print("  or, for each layer's effect on the output: kshim blame",
-                      &(string_list){.items = summary->blame_traces.items, .count = 1}, "");
+                      summary->blame_traces.items, "");
     if (summary->evidence.places.count)
         command_print("  or, for a pass or a fail: kshim check", paths, "");
     if (!summary->asked_shadow && !summary->asked_cache && summary->kernels)

@@ -128,13 +128,13 @@ static bool run_has_candidates(const struct ab_run *run)
 }
 
 /* A damaged trace gives the verdicts that it still has, and then exit status 2. */
-static int ab_print(const string_list *paths, const struct ab_options *options)
+static int ab_print(const process_list *processes, const struct ab_options *options)
 {
     struct ab_contest contest = {0};
     bool usable = true;
-    VECTOR_EACH (path, *paths) {
+    VECTOR_EACH (parts, *processes) {
         struct ab_run *run = VECTOR_PUSH(contest.runs);
-        ab_run_load(run, *path);
+        ab_run_load(run, parts);
         usable &= run_has_candidates(run);
     }
     int status = usable ? contest_show(&contest, options) : EXIT_BAD_INPUT;
@@ -160,12 +160,12 @@ static void contest_drop_bystanders(struct ab_contest *contest)
     contest->runs.count = kept;
 }
 
-int ab_print_after_report(const string_list *paths)
+int ab_print_after_report(const process_list *processes)
 {
     struct ab_contest contest = {0};
     int status = 0;
-    VECTOR_EACH (path, *paths)
-        ab_run_load(VECTOR_PUSH(contest.runs), *path);
+    VECTOR_EACH (parts, *processes)
+        ab_run_load(VECTOR_PUSH(contest.runs), parts);
     contest_drop_bystanders(&contest);
     if (contest.runs.count) {
         putchar('\n');
@@ -174,15 +174,6 @@ int ab_print_after_report(const string_list *paths)
     }
     ab_contest_free(&contest);
     return status;
-}
-
-static bool least_effect_parse(double *share, const char *text)
-{
-    *share = share_parse(text);
-    if (*share >= 0 && *share < 1)
-        return true;
-    command_say("--least-effect %s: expected a share below 100%%, such as 2%% or 0.02", text);
-    return false;
 }
 
 static bool fail_on_parse(const char *text, bool *fails_on)
@@ -212,7 +203,7 @@ static bool ab_take_option(void *taken, int option, char **argv)
         options->json = true;
         return true;
     case 'e':
-        return least_effect_parse(&options->least_effect, optarg);
+        return least_effect_parse(&options->least_effect, optarg, true);
     case 'f':
         return fail_on_parse(optarg, options->fails_on);
     default:
@@ -235,12 +226,13 @@ static int ab_main(int argc, char **argv)
     int status;
     if (!command_read_options(&ab_command, syntax, &options, argc, argv, &status))
         return status;
-    if (optind == argc) {
-        command_say("no trace given; see `kshim ab --help`");
-        return EXIT_BAD_INPUT;
-    }
     const string_list paths = command_operands(argc, argv);
-    return ab_print(&paths, &options);
+    if (!command_has_traces(&ab_command, &paths))
+        return EXIT_BAD_INPUT;
+    struct files files = files_gather(&paths);
+    status = ab_print(&files.processes, &options);
+    files_free(&files);
+    return status;
 }
 
 const struct command ab_command = {"ab", "judge candidate kernels against the program's own",

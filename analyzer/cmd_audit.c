@@ -1,4 +1,5 @@
 #include "analyzer/cmd_audit.h"
+#include "analyzer/loading/files.h"
 
 #include "analyzer/audit/audit.h"
 #include "analyzer/cmd_report.h"
@@ -28,8 +29,10 @@ static void audit_print_help(void)
 int audit_print(const string_list *paths, const struct audit_options *options)
 {
     struct audit audit = {0};
-    VECTOR_EACH (path, *paths)
-        audit_add(&audit, *path);
+    struct files files = files_gather(paths);
+    VECTOR_EACH (parts, files.processes)
+        audit_add(&audit, parts);
+    files_free(&files);
     audit_finish(&audit);
     if (audit.traces && options->json)
         audit_print_json(&audit);
@@ -74,11 +77,9 @@ static int audit_run(int argc, char **argv)
     int status;
     if (!command_read_options(&audit_command, syntax, &options, argc, argv, &status))
         return status;
-    if (optind == argc) {
-        command_say("no trace given; see `kshim audit --help`");
-        return EXIT_BAD_INPUT;
-    }
     string_list paths = command_operands(argc, argv);
+    if (!command_has_traces(&audit_command, &paths))
+        return EXIT_BAD_INPUT;
     return audit_print(&paths, &options);
 }
 

@@ -93,11 +93,11 @@ static bool blame_show(const struct blame *blame, const char *path,
     return report_flush();
 }
 
-int blame_print(const char *path, const struct blame_options *options)
+int blame_print(const string_list *parts, const struct blame_options *options)
 {
     struct blame blame;
-    blame_load(&blame, path, &options->report.at);
-    bool shown = blame.summary.traces && blame_show(&blame, path, options);
+    blame_load(&blame, parts, &options->report.at);
+    bool shown = blame.summary.traces && blame_show(&blame, blame.recording.path, options);
     bool whole = options->after_report || report_say_problems(&blame.summary);
     blame_free(&blame);
     return shown && whole ? 0 : EXIT_BAD_INPUT;
@@ -135,14 +135,20 @@ static int blame_run(int argc, char **argv)
     int status;
     if (!command_read_options(&blame_command, syntax, &options, argc, argv, &status))
         return status;
-    if (argc - optind != 1)
-        command_say("%s; see `kshim blame --help`",
-                    optind == argc ? "no trace given" : "it takes one trace");
+    string_list paths = command_operands(argc, argv);
+    if (!command_has_traces(&blame_command, &paths))
+        return EXIT_BAD_INPUT;
+    struct files files = files_gather(&paths);
+    status = EXIT_BAD_INPUT;
+    if (files.processes.count > 1)
+        command_say("it takes one trace, and these are of %zu processes; see `kshim blame --help`",
+                    files.processes.count);
     else if (options.report.at.choice == STEP_ALL)
         command_say("--at all: blame shows one kind of step at a time");
     else
-        return blame_print(argv[optind], &options);
-    return EXIT_BAD_INPUT;
+        status = blame_print(files.processes.items, &options);
+    files_free(&files);
+    return status;
 }
 
 const struct command blame_command = {"blame",

@@ -5,6 +5,6 @@
 #include "analyzer/blame/render.h"
 
 /* Returns the exit status. */
-int blame_print(const char *path, const struct blame_options *options);
+int blame_print(const string_list *parts, const struct blame_options *options);
 
 #endif

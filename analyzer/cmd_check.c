@@ -154,12 +154,10 @@ static bool check_take_option(void *taken, int option, char **argv)
     }
 }
 
-static bool options_agree(const struct check_options *options, size_t traces)
+static bool options_agree(const struct check_options *options)
 {
     if (options->junit && path_is_trace(options->junit))
         command_say("--junit %s: that is a trace, which is not overwritten", options->junit);
-    else if (!traces)
-        command_say("no trace given; see `kshim check --help`");
     else if (options->margin && !options->baseline)
         command_say("--margin needs --write-gates");
     else if (options->baseline && access(options->baseline, F_OK) == 0)
@@ -188,7 +186,7 @@ static int check_run(int argc, char **argv)
     string_list paths = command_operands(argc, argv);
     struct gates gates = {0};
     status = EXIT_BAD_INPUT;
-    if (options_agree(&options, paths.count) &&
+    if (options_agree(&options) && command_has_traces(&check_command, &paths) &&
         (!options.config || gates_open(&gates, options.config)))
         status = traces_check(&paths, &gates, &options);
     gates_close(&gates);

@@ -31,22 +31,12 @@ static void diff_print_help(void)
          "and otherwise 0.");
 }
 
-static bool least_effect_parse(double *share, const char *text)
-{
-    *share = share_parse(text);
-    if (*share > 0 && *share < 1)
-        return true;
-    command_say("--least-effect %s: expected a share above 0 and below 100%%, such as 5%% or 0.05",
-                text);
-    return false;
-}
-
 static bool diff_take_option(void *taken, int option, char **argv)
 {
     struct diff_options *options = taken;
     switch (option) {
     case 'l':
-        return least_effect_parse(&options->least_effect, optarg);
+        return least_effect_parse(&options->least_effect, optarg, false);
     case 'i':
         return strictness_parse(&options->strict, optarg);
     default:

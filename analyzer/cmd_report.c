@@ -14,7 +14,8 @@ static void report_print_help(void)
 {
     puts("Usage: kshim report TRACE... [options]\n\n"
          "Prints each layer's time in the run, its cold and hot time, its limit and its error.\n"
-         "Several traces are merged, and their processes compared.\n\n"
+         "Several traces are merged, and their processes compared. A folder stands for the traces\n"
+         "in it, and a trace may still be being written.\n\n"
          "Options:\n"
          "  --by VIEW    one row for each layer (the default), kernel, step, stack or launch\n"
          "  --flat       list every layer, instead of a tree with the blocks folded\n"
@@ -25,6 +26,7 @@ static void report_print_help(void)
          "               print a rule to fill in, for an unchecked kernel's name or pattern\n\n"
          "Examples:\n"
          "  kshim report kshim.python3.4242.kst\n"
+         "  kshim report /var/log/kshim/\n"
          "  kshim report kshim.*.kst --by kernel --at decode\n"
          "  kshim report run.kst --json | jq '.layers | max_by(.local_error)'\n\n"
          "Exits with 0 whatever it finds, and with 2 for bad usage or a trace it cannot read.");
@@ -148,15 +150,13 @@ static int report_run(int argc, char **argv)
     int status;
     if (!command_read_options(&report_command, syntax, &options, argc, argv, &status))
         return status;
-    if (optind == argc) {
-        command_say("no trace given; see `kshim report --help`");
+    string_list paths = command_operands(argc, argv);
+    if (!command_has_traces(&report_command, &paths))
         return EXIT_BAD_INPUT;
-    }
     if (options.starter && options.json) {
         command_say("--starter-rule prints YAML, so it does not go with --json");
         return EXIT_BAD_INPUT;
     }
-    string_list paths = command_operands(argc, argv);
     return report_print(&paths, &options);
 }
 

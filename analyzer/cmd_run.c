@@ -132,9 +132,9 @@ static int gates_apply(const struct gates *gates, const struct summary *summary)
 /* A step that was refused does not change the exit status. */
 static void blames_print(const struct summary *summary)
 {
-    VECTOR_EACH (path, summary->blame_traces) {
+    VECTOR_EACH (parts, summary->blame_traces) {
         putchar('\n');
-        blame_print(*path, &(struct blame_options){.after_report = true});
+        blame_print(parts, &(struct blame_options){.after_report = true});
     }
 }
 

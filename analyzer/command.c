@@ -56,6 +56,13 @@ string_list command_operands(int argc, char **argv)
     return (string_list){.items = (const char **)argv + optind, .count = (size_t)(argc - optind)};
 }
 
+bool command_has_traces(const struct command *command, const string_list *paths)
+{
+    if (!paths->count)
+        command_say("no trace given; see `kshim %s --help`", command->name);
+    return paths->count;
+}
+
 double share_parse(const char *text)
 {
     double number;
@@ -63,6 +70,16 @@ double share_parse(const char *text)
     if (end && strcmp(end, "%") == 0)
         return number / 100;
     return end && !*end ? number : NAN;
+}
+
+bool least_effect_parse(double *share, const char *text, bool allows_zero)
+{
+    *share = share_parse(text);
+    if ((*share > 0 || (allows_zero && *share == 0)) && *share < 1)
+        return true;
+    command_say("--least-effect %s: expected a share %sbelow 100%%, such as 5%% or 0.05", text,
+                allows_zero ? "" : "above 0 and ");
+    return false;
 }
 
 bool strictness_parse(bool *strict, const char *text)

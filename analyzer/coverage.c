@@ -15,11 +15,16 @@ enum scope {
     SCOPES,
 };
 
+struct scopes {
+    uint32_t group, kind;
+    trace_id variant;
+};
+
 /* One layer and kernel, in the steps of one scope. */
 struct tally {
-    const struct step *step; /* any of them */
-    uint32_t site;           /* likewise */
-    struct subject subject;  /* what its checks call it */
+    struct scopes scopes;   /* of any of them */
+    uint32_t site;          /* likewise */
+    struct subject subject; /* what its checks call it */
     uint64_t due, checked;
     const char *reason;
     uint64_t launches, untimed_launches, time_ns;
@@ -29,35 +34,38 @@ struct tally {
 struct census {
     struct evidence *evidence;
     struct recording *recording;
-    uint32_t *site_pairs;        /* equal for sites of the same layer and kernel */
-    const char **launch_reasons; /* from skips */
+    position_list site_pairs;    /* equal for sites of the same layer and kernel */
+    const char **launch_reasons; /* in the current stretch, from skips */
     const char **step_reasons;   /* from those that name no launch or call */
-    uint64_t *counted_steps;     /* by group */
-    struct index index;
+    number_list counted_steps;   /* by group */
+    struct index index, pairs;
     VECTOR(struct tally) tallies;
 };
 
+static struct scopes step_scopes(const struct step *step)
+{
+    return (struct scopes){step->group, step->record.kind, step->record.variant};
+}
+
 /* Earlier tallies may move. */
-static struct tally *census_tally(struct census *census, enum scope scope, const struct step *step,
+static struct tally *census_tally(struct census *census, enum scope scope, struct scopes scopes,
                                   uint32_t site)
 {
-    const uint32_t key[] = {scope, scope == IN_GROUP ? step->group : step->record.kind,
-                            step->record.variant, census->site_pairs[site]};
+    const uint32_t key[] = {scope, scope == IN_GROUP ? scopes.group : scopes.kind, scopes.variant,
+                            census->site_pairs.items[site]};
     uint32_t number = index_add(&census->index, key, sizeof key);
     if (number == census->tallies.count)
-        *VECTOR_PUSH(census->tallies) = (struct tally){.step = step, .site = site};
+        *VECTOR_PUSH(census->tallies) = (struct tally){.scopes = scopes, .site = site};
     return &census->tallies.items[number];
 }
 
 static void census_pair_sites(struct census *census)
 {
-    struct index pairs = {0};
-    for (size_t i = 0; i < census->recording->sites.count; i++) {
+    for (size_t i = census->site_pairs.count; i < census->recording->sites.count; i++) {
         const struct site *site = &census->recording->sites.items[i];
         const uintptr_t key[] = {(uintptr_t)site->layer, site->kind, site->name};
-        census->site_pairs[i] = index_add(&pairs, key, sizeof key);
+        *VECTOR_PUSH(census->site_pairs) = index_add(&census->pairs, key, sizeof key);
     }
-    index_free(&pairs);
 }
 
 static void census_add_skip(struct census *census, const struct trace_skip *skip)
@@ -83,8 +91,8 @@ static void census_add_due(struct census *census, const struct due *due)
     if (!reason)
         reason = place ? "its check compared no element" : census->step_reasons[due->step];
     for (enum scope scope = 0; scope < SCOPES; scope++) {
-        struct tally *tally =
-            census_tally(census, scope, &recording->steps.items[launch->step], launch->site);
+        struct tally *tally = census_tally(
+            census, scope, step_scopes(&recording->steps.items[launch->step]), launch->site);
         bool checked = place && place->compared;
         tally->due++;
         tally->checked += checked;
@@ -98,45 +106,49 @@ static void census_add_due(struct census *census, const struct due *due)
 static void census_add_checks(struct census *census)
 {
     struct recording *recording = census->recording;
+    if (!recording->due.count)
+        return;
+    census->launch_reasons =
+        memory_zeroed(recording->launches.count, sizeof *census->launch_reasons);
+    census->step_reasons = memory_zeroed(recording->steps.count, sizeof *census->step_reasons);
     VECTOR_EACH (skip, recording->skips)
         if (skip->feature == TRACE_SHADOW)
             census_add_skip(census, skip);
     VECTOR_EACH (due, recording->due)
         if (recording->steps.items[due->step].selected)
             census_add_due(census, due);
+    free(census->launch_reasons);
+    free(census->step_reasons);
 }
 
-static void census_add_launches(struct census *census)
+/* A site that only has time, and no launch, counts once for each piece of that. */
+static void census_add_launches(struct census *census, const ledger *accounts)
 {
-    const struct recording *recording = census->recording;
-    VECTOR_EACH (step, recording->steps)
-        census->counted_steps[step->group] += step->counted;
-    VECTOR_EACH (launch, recording->launches) {
-        const struct step *step = &recording->steps.items[launch->step];
-        if (!step->counted)
+    VECTOR_EACH (step, census->recording->steps) {
+        while (step->group >= census->counted_steps.count)
+            *VECTOR_PUSH(census->counted_steps) = 0;
+        census->counted_steps.items[step->group] += step->counted;
+    }
+    VECTOR_EACH (account, *accounts) {
+        if (!account->step->counted)
             continue;
-        struct tally *tally = census_tally(census, IN_GROUP, step, launch->site);
-        tally->launches++;
-        tally->untimed_launches += !launch->timed;
+        struct tally *tally =
+            census_tally(census, IN_GROUP, step_scopes(account->step), account->site);
+        tally->launches += account->launches + account->unhooked + account->joints;
+        tally->untimed_launches += account->untimed_launches;
+        tally->time_ns += account->time_ns;
     }
 }
 
-static void census_add_times(struct census *census)
+static void census_add_replays(struct census *census)
 {
     const struct recording *recording = census->recording;
-    VECTOR_EACH (interval, recording->intervals) {
-        const struct step *step = &recording->steps.items[interval->step];
-        if (!step->timed)
-            continue;
-        struct tally *tally = census_tally(census, IN_GROUP, step, interval->site);
-        tally->time_ns += interval->share_ns;
-        tally->launches += interval->launch == NO_LAUNCH || (interval->more && !tally->launches);
-    }
     VECTOR_EACH (replay, recording->replays) {
         const struct step *step = &recording->steps.items[replay->launch->step];
         if (!step->selected)
             continue;
-        struct tally *tally = census_tally(census, IN_GROUP, step, replay->launch->site);
+        struct tally *tally =
+            census_tally(census, IN_GROUP, step_scopes(step), replay->launch->site);
         tally->replays[replay->state]++;
         tally->replay_ns[replay->state] += replay->duration_ns;
     }
@@ -168,9 +180,9 @@ static struct portion portion_make(struct census *census, struct tally tally)
     struct kernel *kernel = evidence_kernel(evidence, census->recording, site);
     if (tally.site == UNHOOKED_SITE || site->kind == SITE_JOINT)
         kernel = kernels_add(&evidence->kernels, tally.site ? JOINT_NAME : "(not intercepted)");
-    struct portion portion = {.subject.step_kind = tally.step->record.kind,
+    struct portion portion = {.subject.step_kind = tally.scopes.kind,
                               .subject.layer = index_intern(&evidence->strings, site->layer),
-                              .group = tally.step->group,
+                              .group = tally.scopes.group,
                               .kernel = kernel,
                               .launches = tally.launches,
                               .untimed_launches = tally.untimed_launches,
@@ -179,41 +191,47 @@ static struct portion portion_make(struct census *census, struct tally tally)
         subject_add_kernel(&portion.subject, kernel);
     for (size_t state = 0; state < CACHE_STATES; state++) {
         uint64_t replays = tally.replays[state];
-        bool whole = replays && replays * census->counted_steps[portion.group] >= tally.launches;
+        bool whole =
+            replays && replays * census->counted_steps.items[portion.group] >= tally.launches;
         portion.replay_ns[state] =
             whole ? scaled(tally.replay_ns[state], tally.launches, replays) : UNMEASURED;
     }
-    portion_take_checks(&portion,
-                        tally.due ? &tally : census_tally(census, IN_KIND, tally.step, tally.site));
+    portion_take_checks(
+        &portion, tally.due ? &tally : census_tally(census, IN_KIND, tally.scopes, tally.site));
     return portion;
 }
 
-void coverage_add(struct coverage *coverage, struct evidence *evidence, struct recording *recording,
-                  size_t group_count)
+static void coverage_end_process(struct coverage *coverage)
 {
-    struct census census = {
-        .evidence = evidence,
-        .recording = recording,
-        .site_pairs = memory_zeroed(recording->sites.count, sizeof *census.site_pairs),
-        .launch_reasons = memory_zeroed(recording->launches.count, sizeof *census.launch_reasons),
-        .step_reasons = memory_zeroed(recording->steps.count, sizeof *census.step_reasons),
-        .counted_steps = memory_zeroed(group_count, sizeof *census.counted_steps),
-    };
-    census_pair_sites(&census);
-    census_add_checks(&census);
-    census_add_launches(&census);
-    census_add_times(&census);
-    for (size_t i = 0; i < census.tallies.count; i++)
-        if (census.tallies.items[i].launches)
-            *VECTOR_PUSH(coverage->portions) = portion_make(&census, census.tallies.items[i]);
-    VECTOR_EACH (tally, census.tallies)
+    struct census *census = coverage->census;
+    for (size_t i = 0; i < census->tallies.count; i++)
+        if (census->tallies.items[i].launches)
+            *VECTOR_PUSH(coverage->portions) = portion_make(census, census->tallies.items[i]);
+    VECTOR_EACH (tally, census->tallies)
         subject_free(&tally->subject);
-    free(census.tallies.items);
-    free(census.site_pairs);
-    free(census.launch_reasons);
-    free(census.step_reasons);
-    free(census.counted_steps);
-    index_free(&census.index);
+    free(census->tallies.items);
+    free(census->site_pairs.items);
+    free(census->counted_steps.items);
+    index_free(&census->index);
+    index_free(&census->pairs);
+    free(census);
+    coverage->census = NULL;
+}
+
+void coverage_add(struct coverage *coverage, struct evidence *evidence, struct recording *recording,
+                  const ledger *accounts)
+{
+    if (!coverage->census)
+        coverage->census = memory_zeroed(1, sizeof *coverage->census);
+    struct census *census = coverage->census;
+    census->evidence = evidence;
+    census->recording = recording;
+    census_pair_sites(census);
+    census_add_checks(census);
+    census_add_launches(census, accounts);
+    census_add_replays(census);
+    if (recording->is_last)
+        coverage_end_process(coverage);
 }
 
 static uint64_t portion_unchecked_ns(const struct portion *portion)

@@ -3,6 +3,7 @@
 #define KSHIM_ANALYZER_COVERAGE_H
 
 #include "analyzer/evidence.h"
+#include "analyzer/ledger.h"
 
 /* The launches of one kernel, or one kind of transfer, in one layer, in the counted steps that one
  * trace has of one group. Figures are totals over those steps. */
@@ -24,6 +25,7 @@ struct unchecked {
 /* Starts out zeroed. */
 struct coverage {
     VECTOR(struct portion) portions;
+    struct census *census; /* of the current process */
 
     /* Set by coverage_finish. */
     uint64_t checked_ns, kernel_ns, checked_kernel_ns;
@@ -32,7 +34,7 @@ struct coverage {
 
 /* The recording must be the evidence's latest, and its timeline accounted for. */
 void coverage_add(struct coverage *coverage, struct evidence *evidence, struct recording *recording,
-                  size_t group_count);
+                  const ledger *accounts);
 void coverage_finish(struct coverage *coverage);
 void coverage_free(struct coverage *coverage);
 

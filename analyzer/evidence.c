@@ -153,9 +153,11 @@ static void intake_parameters(struct intake *intake, const char *path)
     VECTOR_EACH (record, recording->parameters) {
         struct kernel *kernel =
             kernels_add(&evidence->kernels, trace_reader_string(recording->reader, record->kernel));
-        if (record->index != kernel->parameters.count || (kernel->trace && kernel->trace != path))
+        if (record->index != kernel->parameters.count ||
+            (kernel->trace && kernel->process != evidence->traces))
             continue;
         kernel->trace = path;
+        kernel->process = evidence->traces;
         *VECTOR_PUSH(kernel->parameters) = *record;
     }
     VECTOR_EACH (due, recording->due) {
@@ -167,25 +169,27 @@ static void intake_parameters(struct intake *intake, const char *path)
     }
 }
 
-void evidence_add(struct evidence *evidence, struct recording *recording, const char *path)
+void evidence_add(struct evidence *evidence, struct recording *recording)
 {
     struct intake intake = {evidence, recording, .first_place = evidence->places.count};
-    bool compared = false;
+    evidence->compared &= !recording->is_first;
     free(evidence->launch_places);
+    bool has_places = recording->checks.count || recording->reruns.count || recording->due.count;
     evidence->launch_places =
-        memory_zeroed(recording->launches.count, sizeof *evidence->launch_places);
+        memory_zeroed(has_places ? recording->launches.count : 0, sizeof *evidence->launch_places);
     VECTOR_EACH (check, recording->checks) {
         if (!recording_step(recording, check->step)->selected)
             continue;
         intake_check(&intake, check);
-        compared |= check_is_measured(check);
+        evidence->compared |= check_is_measured(check);
     }
     VECTOR_EACH (rerun, recording->reruns)
         if (recording_step(recording, rerun->step)->selected)
             intake_rerun(&intake, rerun);
-    intake_parameters(&intake, path);
-    evidence->traces++;
-    evidence->uncompared_traces += recording->kernels && !compared;
+    if (recording->due.count || recording->is_last)
+        intake_parameters(&intake, recording->path);
+    evidence->traces += recording->is_last;
+    evidence->uncompared_traces += recording->is_last && recording->kernels && !evidence->compared;
     index_free(&intake.place_index);
 }
 

@@ -66,13 +66,14 @@ struct evidence {
     VECTOR(struct finding) findings; /* set by findings_gather */
     uint64_t traces;
     uint64_t uncompared_traces; /* that have kernels, and no check that compared anything */
+    bool compared;              /* in the current one */
 
     /* For each launch of the latest recording: the place of its checks, or null. */
     struct place **launch_places;
 };
 
 /* The recording's layers must have been named, and its steps chosen. */
-void evidence_add(struct evidence *evidence, struct recording *recording, const char *path);
+void evidence_add(struct evidence *evidence, struct recording *recording);
 void evidence_free(struct evidence *evidence);
 
 const char *evidence_string(struct evidence *evidence, const struct recording *recording,

@@ -3,26 +3,22 @@
 #include <string.h>
 #include <sys/param.h>
 
-cost_list costs_of_steps(const struct breakdown *breakdown, const struct recording *recording,
-                         const bool *flags)
+void costs_add(cost_list *costs, uint32_t row, uint64_t time_ns, uint64_t idle_ns)
+{
+    for (uint32_t next = (uint32_t)costs->count; next <= row; next++)
+        *VECTOR_PUSH(*costs) = (struct row_cost){.row = next};
+    costs->items[row].time_ns += (int64_t)time_ns;
+    costs->items[row].idle_ns += (int64_t)idle_ns;
+}
+
+cost_list costs_of_step(const struct breakdown *breakdown, const struct recording *recording,
+                        const struct step *step)
 {
     cost_list costs = {0};
-    int64_t steps = 0;
-    for (size_t i = 0; i < recording->steps.count; i++)
-        steps += flags[i];
-    for (uint32_t row = 0; row < breakdown->rows.count; row++)
-        *VECTOR_PUSH(costs) = (struct row_cost){.row = row};
-    VECTOR_EACH (interval, recording->intervals) {
-        if (!flags[interval->step] || !costs.count)
-            continue;
-        struct row_cost *cost = &costs.items[breakdown->site_rows[interval->site]];
-        cost->time_ns += (int64_t)interval->share_ns;
-        cost->idle_ns += (int64_t)interval->idle_ns;
-    }
-    VECTOR_EACH (cost, costs) {
-        cost->time_ns /= MAX(steps, 1);
-        cost->idle_ns /= MAX(steps, 1);
-    }
+    VECTOR_EACH (interval, recording->intervals)
+        if (&recording->steps.items[interval->step] == step)
+            costs_add(&costs, breakdown->site_rows[interval->site], interval->share_ns,
+                      interval->idle_ns);
     return costs;
 }
 

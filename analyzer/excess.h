@@ -11,7 +11,7 @@ struct row_cost {
     int64_t time_ns, idle_ns;
 };
 
-/* One for each row that the breakdown had at the time. */
+/* By row. It may stop short of the last ones. */
 typedef VECTOR(struct row_cost) cost_list;
 
 struct causes {
@@ -19,10 +19,11 @@ struct causes {
     size_t count;
 };
 
-/* The mean over those of the recording's steps that are flagged, of which there must be some. The
- * recording must be the latest in the breakdown. */
-cost_list costs_of_steps(const struct breakdown *breakdown, const struct recording *recording,
-                         const bool *flags);
+/* The recording must be the latest in the breakdown. */
+cost_list costs_of_step(const struct breakdown *breakdown, const struct recording *recording,
+                        const struct step *step);
+
+void costs_add(cost_list *costs, uint32_t row, uint64_t time_ns, uint64_t idle_ns);
 
 struct causes causes_find(const cost_list *slow, const cost_list *usual);
 

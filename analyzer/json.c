@@ -168,13 +168,14 @@ static void put_causes(json_t *object, const struct causes *causes, const struct
 
 static void slowest_fill(json_t *array, const struct summary *summary)
 {
-    VECTOR_EACH (step, summary->slowest) {
+    VECTOR_EACH (step, summary->slowest.steps) {
         json_t *object = append_object(array);
         put_count(object, "pid", step->pid);
         put_count(object, "index", step->index);
         put_group(object, summary, step->group);
         put_count(object, "wall_ns", step->wall_ns);
         put_count(object, "median_ns", step->median_ns);
+        put_text(object, "clock", step->by_host ? "host" : "gpu");
         put_causes(object, &step->causes, summary);
     }
 }
@@ -210,6 +211,13 @@ static void process_fill(json_t *object, const struct process *process)
     put_text(object, "command", process->command);
     put_count(object, "pid", process->pid);
     put_text(object, "host", process->host);
+    put_text(object, "rank", process->rank);
+    put(object, "live", json_boolean(process->live));
+    json_t *parts = put_object(object, "parts");
+    put_count(parts, "first", process->parts.first);
+    put_count(parts, "last", process->parts.last);
+    put_count(parts, "missing", parts_missing(process->parts));
+    put(parts, "continues", json_boolean(process->parts.continues));
     json_t *devices = put_array(object, "devices");
     VECTOR_EACH (device, process->devices) {
         json_t *entry = append_object(devices);

@@ -14,7 +14,8 @@ struct kernel {
     /* From the first trace that has them. */
     VECTOR(struct trace_parameter) parameters;
     const char *trace;
-    uint64_t launch; /* the id of the one that they were taken from; 0 if that is not known */
+    uint64_t process; /* that trace's number */
+    uint64_t launch;  /* the id of the one that they were taken from; 0 if that is not known */
 };
 
 typedef VECTOR(struct kernel *) kernel_list;

@@ -5,6 +5,8 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
 
 void *memory_require(void *pointer)
 {
@@ -62,14 +64,72 @@ void array_sort(void *items, size_t count, size_t size, int (*compare)(const voi
     }
 }
 
-static int number_compare(const void *a, const void *b)
+struct sorting {
+    char *items, *spare;
+    size_t size, key_offset, spare_count;
+};
+
+static uint64_t sorting_key(const struct sorting *sorting, const char *item)
 {
-    return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
+    uint64_t key;
+    memcpy(&key, item + sorting->key_offset, sizeof key);
+    return key;
+}
+
+/* Sets aside the end of the first run that is out of place, and merges it with the second. */
+static void sorting_merge(struct sorting *sorting, size_t first, size_t middle, size_t end)
+{
+    size_t size = sorting->size, from = middle;
+    char *right = sorting->items + middle * size, *right_end = sorting->items + end * size;
+    uint64_t least = sorting_key(sorting, right);
+    while (from > first && sorting_key(sorting, sorting->items + (from - 1) * size) > least)
+        from--;
+    if (from == middle)
+        return;
+    while (sorting->spare_count < middle - from)
+        sorting->spare = memory_grow(sorting->spare, &sorting->spare_count, size);
+    char *out = sorting->items + from * size;
+    char *left = memcpy(sorting->spare, out, (middle - from) * size);
+    for (char *left_end = left + (middle - from) * size; left < left_end;) {
+        char *to = right;
+        for (uint64_t key = sorting_key(sorting, left);
+             to < right_end && sorting_key(sorting, to) < key;)
+            to += size;
+        out = (char *)memmove(out, right, (size_t)(to - right)) + (to - right);
+        right = to;
+        uint64_t bound = right < right_end ? sorting_key(sorting, right) : UINT64_MAX;
+        for (to = left; to < left_end && sorting_key(sorting, to) <= bound;)
+            to += size;
+        out = mempcpy(out, left, (size_t)(to - left));
+        left = to;
+    }
+}
+
+void array_sort_by(void *items, size_t count, size_t size, size_t key_offset)
+{
+    struct sorting sorting = {items, .size = size, .key_offset = key_offset};
+    VECTOR(size_t) ends = {0}; /* of the runs that are in order */
+    for (size_t i = 1; i <= count; i++)
+        if (i == count || sorting_key(&sorting, sorting.items + (i - 1) * size) >
+                              sorting_key(&sorting, sorting.items + i * size))
+            *VECTOR_PUSH(ends) = i;
+    while (ends.count > 1) {
+        for (size_t i = 0; i < ends.count; i += 2) {
+            size_t last = MIN(i + 1, ends.count - 1);
+            if (last > i)
+                sorting_merge(&sorting, i ? ends.items[i / 2 - 1] : 0, ends.items[i],
+                              ends.items[last]);
+            ends.items[i / 2] = ends.items[last];
+        }
+        ends.count = (ends.count + 1) / 2;
+    }
+    free(ends.items);
+    free(sorting.spare);
 }
 
 void numbers_sort(const number_list *numbers)
 {
-    VECTOR_SORT(*numbers, number_compare);
+    array_sort_by(numbers->items, numbers->count, sizeof *numbers->items, 0);
 }
 
 uint64_t numbers_median(const number_list *numbers)

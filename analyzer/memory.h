@@ -4,6 +4,7 @@
 #define KSHIM_ANALYZER_MEMORY_H
 
 #include <stdarg.h>
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -25,12 +26,22 @@
          : (vector).items,                                                                         \
      &(vector).items[(vector).count++])
 
+/* Makes room for so many more. */
+#define VECTOR_RESERVE(vector, more)                                                               \
+    while ((vector).capacity - (vector).count < (more))                                            \
+    (vector).items = memory_grow((vector).items, &(vector).capacity, sizeof *(vector).items)
+
 #define VECTOR_EACH(item, vector)                                                                  \
     for (__typeof__(*(vector).items) *(item) = (vector).items;                                     \
          (item) && (item) < (vector).items + (vector).count; (item)++)
 
 #define VECTOR_SORT(vector, compare)                                                               \
     array_sort((vector).items, (vector).count, sizeof *(vector).items, compare)
+
+/* By a uint64_t field. Equal items keep their order. */
+#define VECTOR_SORT_BY(vector, field)                                                              \
+    array_sort_by((vector).items, (vector).count, sizeof *(vector).items,                          \
+                  offsetof(__typeof__(*(vector).items), field))
 
 typedef VECTOR(uint64_t) number_list;
 typedef VECTOR(uint32_t) position_list;
@@ -49,6 +60,9 @@ __attribute__((returns_nonnull, format(printf, 2, 3))) char *string_append(char 
 
 /* qsort, but quick on what is already in order, as most of a trace is. */
 void array_sort(void *items, size_t count, size_t size, int (*compare)(const void *, const void *));
+
+/* A merge sort that moves only what is out of place. */
+void array_sort_by(void *items, size_t count, size_t size, size_t key_offset);
 
 void numbers_sort(const number_list *numbers);
 

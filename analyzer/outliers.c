@@ -58,13 +58,14 @@ static void causes_print(const struct causes *causes, const struct breakdown *br
 
 void slow_steps_print(const struct summary *summary, const heading_list *headings)
 {
-    if (summary->slowest.count)
+    if (summary->slowest.steps.count)
         puts("\nslowest steps");
-    VECTOR_EACH (step, summary->slowest) {
+    VECTOR_EACH (step, summary->slowest.steps) {
         char *process = string_format(" of pid %" PRIu64, step->pid);
-        text_print_line(2, "step %" PRIu64 "%s (%s): %s, against a median of %s", step->index,
+        text_print_line(2, "step %" PRIu64 "%s (%s): %s, against a median of %s%s", step->index,
                         summary->traces > 1 ? process : "", headings->items[step->group].title,
-                        figure_duration(step->wall_ns).text, figure_duration(step->median_ns).text);
+                        figure_duration(step->wall_ns).text, figure_duration(step->median_ns).text,
+                        step->by_host ? "; not sampled" : "");
         causes_print(&step->causes, &summary->layers);
         free(process);
     }

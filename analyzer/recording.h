@@ -1,4 +1,6 @@
-/* One trace in memory, in 68 bytes for each launch and its time. */
+/* One process's trace in memory. Steps, and all that belongs to them, are those of the current
+ * *stretch*, which is the whole trace unless that is long. The rest is what has been read so far.
+ */
 #ifndef KSHIM_ANALYZER_RECORDING_H
 #define KSHIM_ANALYZER_RECORDING_H
 
@@ -37,7 +39,8 @@ struct site {
     uint32_t kind;     /* enum trace_launch_kind */
     trace_id name, stack;
     uint16_t named_by; /* of the layer */
-    uint16_t weight;   /* enum weight_use */
+    uint8_t weight;    /* enum weight_use */
+    bool inferred;     /* the analyzer made it, and no launch of the trace has it */
 };
 
 struct range {
@@ -63,11 +66,8 @@ struct launch {
 
 struct interval {
     uint64_t start_ns, end_ns;
-    union {
-        uint64_t launch_id; /* while loading */
-        uint64_t share_ns;  /* its length, less what went to launches that overlap it */
-    };
-    uint64_t idle_ns; /* for which the GPU had nothing else to run before it */
+    uint64_t share_ns; /* its length, less what went to launches that overlap it */
+    uint64_t idle_ns;  /* for which the GPU had nothing else to run before it */
     uint32_t step, launch;
     uint32_t site; /* set by spans_measure */
     uint32_t more; /* as in trace_time */
@@ -78,12 +78,7 @@ typedef VECTOR(struct interval) interval_list;
 /* Here and in `struct due`, the step is the one that the shim had the launch in. */
 struct call_launch {
     uint64_t call;
-    union {
-        uint64_t launch_id; /* while loading */
-        struct {
-            uint32_t step, launch;
-        };
-    };
+    uint32_t step, launch;
 };
 
 /* A launch of a step in which checks were made or tried. */
@@ -101,7 +96,9 @@ struct replay {
 
 struct step {
     struct trace_step record;
-    bool is_context; /* it belongs to another stretch, and is here for its neighbours' sake */
+    bool is_context;  /* it belongs to another stretch, and is here for its neighbours' sake */
+    bool is_resumed;  /* an earlier stretch had it too */
+    bool follows_gap; /* files are missing before it, and so may some of its launches be */
     bool recorded, checked, sampled, blamed, has_weights, has_work;
     bool attempted;                     /* it has a rerun, or a check that was skipped */
     const struct step *previous;        /* its thread's, or else the process's */
@@ -129,13 +126,34 @@ struct step {
     uint32_t group; /* set by the summary: the position of its group there */
 };
 
+/* Which of a process's files were read, by their numbers. */
+struct part_range {
+    uint32_t first, last, count;
+    bool continues; /* the last was followed by another */
+};
+
+/* Before the last. */
+static inline uint64_t parts_missing(struct part_range parts)
+{
+    return parts.last < parts.count ? 0 : (uint64_t)parts.last + 1 - parts.count;
+}
+
 struct recording {
     struct trace_reader *reader; /* holds the strings and stacks */
+    const string_list *paths;    /* of its parts */
+    const char *path;            /* of the latest part with measurements, or else of the first */
     struct trace_process process;
+    bool is_first, is_last; /* of the stretches */
+    bool keeps_calls;       /* only measurements need them */
+
+    /* These are whole by the last stretch. */
+    struct part_range parts;
+    bool complete, live;
+    VECTOR(char *) problems; /* one line for each file that was damaged or refused */
     struct trace_totals totals;
     struct trace_cost cost;
-    struct trace_drops drops;
-    bool has_process, has_totals, has_candidates;
+    uint64_t dropped_kernels;
+    bool has_process, has_totals, has_candidates, has_blames;
     uint64_t records, kernels, copies, memsets, allocations, unhooked_kernels;
     uint64_t dropped; /* by the writer, or here for an impossible time */
 
@@ -161,7 +179,7 @@ struct recording {
     VECTOR(struct trace_probe) probes;
     VECTOR(struct trace_echo) echoes;
     VECTOR(struct trace_kept) kept;
-    VECTOR(struct trace_what_if) what_ifs; /* the last record of each */
+    VECTOR(struct trace_what_if) what_ifs; /* the last record of each, in each file */
 
     VECTOR(struct range) ranges; /* by id, less 1 */
     VECTOR(struct weight) weights;
@@ -171,27 +189,26 @@ struct recording {
         families; /* by a string's id: that layer's name, and that kernel's family */
     struct index site_index, step_index, weight_index, what_if_index;
     struct naming naming;
-    uint32_t latest_step;
+    struct rename *renames; /* the latest, by a hash */
 };
 
-/* Sees each record as it is loaded, for a command that needs more of the trace than is kept here.
- */
-struct observer {
-    void (*see)(void *state, const struct trace_record *record);
-    void *state;
-};
-
-/* Loads all that can be read; the reader's state tells whether that was everything. Then come
- * naming_apply and spans_measure. */
-void recording_load(struct recording *recording, const char *path);
-void recording_load_observed(struct recording *recording, const char *path,
-                             struct observer observer);
+/* For the loader: before a stretch is put in, and after. */
+void recording_empty(struct recording *recording);
+void recording_link(struct recording *recording);
 void recording_link_calls(struct recording *recording); /* the last part of that */
 void recording_free(struct recording *recording);
 
 /* For a caller that reads the trace itself, and needs no more of it. */
 void recording_add_what_if(struct recording *recording, const struct trace_what_if *record);
 
+/* All that is known of a step before its record. */
+static inline struct trace_step step_unrecorded(uint64_t index)
+{
+    return (struct trace_step){.index = index, .kind = index ? STEP_UNFINISHED : TRACE_STARTUP};
+}
+
+/* These give the one that is there, if any. Earlier ones may move. */
+struct step *recording_add_step(struct recording *recording, uint64_t index);
 uint32_t recording_add_site(struct recording *recording, struct site site);
 
 /* Sums, but for the tick, which becomes the coarser. */

@@ -9,12 +9,19 @@ struct slow_step {
     uint32_t group;
     uint64_t wall_ns, median_ns; /* the second is of the group, in the same process */
     struct causes causes;        /* against the step that has that median */
+    bool by_host;                /* it was only counted, so it has no causes */
 };
 
-typedef VECTOR(struct slow_step) slow_list;
+struct cohort;
 
-/* Keeps the few slowest of those in the list and in the recording, slowest first. */
-void slowest_add(slow_list *list, const struct breakdown *breakdown,
+/* Starts out zeroed. */
+struct slowest {
+    VECTOR(struct slow_step) steps;  /* the few slowest of all processes, slowest first */
+    VECTOR(struct cohort *) cohorts; /* of the current process: two for each group */
+};
+
+void slowest_add(struct slowest *slowest, const struct breakdown *breakdown,
                  const struct recording *recording);
+void slowest_free(struct slowest *slowest);
 
 #endif

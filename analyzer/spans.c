@@ -49,14 +49,15 @@ static void request_reclaim(struct recording *recording, const struct step *step
 
 static void requests_reclaim(struct recording *recording)
 {
-    struct times *times = launch_times(recording);
+    struct times *times = NULL;
     VECTOR_EACH (step, recording->steps)
         if (step->record.kind == TRACE_PREFILL && step->launch_count && step->previous &&
             !step_is_counted_only(step) && step->previous->has_weights &&
             !step->previous->record.examined)
-            request_reclaim(recording, step, times);
+            request_reclaim(recording, step, times ? times : (times = launch_times(recording)));
+    if (times)
+        recording_index_steps(recording);
     free(times);
-    recording_index_steps(recording);
 }
 
 static void joint_place(struct recording *recording, struct interval *interval, struct step *step)

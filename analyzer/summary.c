@@ -22,6 +22,9 @@ static void summary_add_process(struct summary *summary, const struct recording 
         .program = summary_string(summary, recording, record->program),
         .command = summary_string(summary, recording, record->command),
         .host = summary_string(summary, recording, record->host),
+        .rank = summary_string(summary, recording, record->rank),
+        .parts = recording->parts,
+        .live = recording->live,
     };
     VECTOR_EACH (device, recording->devices) {
         const char *name = summary_string(summary, recording, device->name);
@@ -36,7 +39,6 @@ static void summary_add_counts(struct summary *summary, const struct recording *
 {
     const struct trace_totals *totals = &recording->totals;
     uint64_t kernels = recording->kernels + recording->cost.counted_kernels;
-    summary->traces++;
     sampling_add_process(&summary->sampling, recording);
     summary->dropped += recording->dropped + totals->cupti_dropped;
     summary->kernels += kernels;
@@ -45,10 +47,7 @@ static void summary_add_counts(struct summary *summary, const struct recording *
     summary->allocations += recording->allocations;
     summary->unhooked_kernels += recording->unhooked_kernels;
     summary->hooked_kernels +=
-        recording->has_totals ? totals->hooked_kernels : kernels + recording->drops.kernels;
-    summary->has_checks |= recording->checks.count > 0;
-    summary->has_blames |= recording->blames.count > 0;
-    summary->has_samples |= recording->replays.count || recording->timing.spans.count;
+        recording->has_totals ? totals->hooked_kernels : kernels + recording->dropped_kernels;
     if (totals->timed && summary->cupti_kernels == UNMEASURED)
         summary->cupti_kernels = 0;
     if (totals->timed)
@@ -93,9 +92,9 @@ static void summary_add_latency(struct summary *summary, const struct step *step
 static void summary_add_step(struct summary *summary, const struct step *step, bool stamped)
 {
     struct group *group = &summary->groups.items[step->group];
-    if (stamped)
+    if (stamped && !step->is_resumed)
         summary_add_latency(summary, step);
-    group->steps++;
+    group->steps += !step->is_resumed;
     group->least_shape = MIN(group->least_shape, step->record.shape);
     group->most_shape = MAX(group->most_shape, step->record.shape);
     group->counted += step->counted;
@@ -114,20 +113,16 @@ static void summary_add_step(struct summary *summary, const struct step *step, b
     summary->untimed_kernels += step->untimed_kernels;
 }
 
-static void summary_add_times(struct summary *summary, struct recording *recording)
+static void summary_add_times(struct summary *summary, const struct recording *recording,
+                              const ledger *accounts)
 {
-    VECTOR_EACH (interval, recording->intervals) {
-        const struct step *step = &recording->steps.items[interval->step];
-        if (!step->timed)
-            continue;
-        summary->busy_ns += interval->share_ns;
-        struct group *group = &summary->groups.items[step->group];
-        group->busy_ns += interval->share_ns;
-        if (recording->process.stamped && interval->launch != NO_LAUNCH &&
-            !recording->launches.items[interval->launch].in_graph)
-            group->eager_ns += interval->share_ns;
-        const struct site *site = &recording->sites.items[interval->site];
-        summary->named_ns[site->layer ? site->named_by : NAMED_BY_NONE] += interval->share_ns;
+    VECTOR_EACH (account, *accounts) {
+        struct group *group = &summary->groups.items[account->step->group];
+        const struct site *site = &recording->sites.items[account->site];
+        summary->busy_ns += account->time_ns;
+        group->busy_ns += account->time_ns;
+        group->eager_ns += account->eager_ns;
+        summary->named_ns[site->layer ? site->named_by : NAMED_BY_NONE] += account->time_ns;
     }
 }
 
@@ -163,65 +158,93 @@ static void summary_add_gaps(struct summary *summary, struct recording *recordin
     VECTOR_EACH (skip, recording->skips)
         if (skip->feature <= TRACE_SPANS && recording_step(recording, skip->step)->selected)
             summary_add_skip(summary, recording, skip);
-    VECTOR_EACH (note, recording->notes)
-        summary_add_note(summary, trace_reader_string(recording->reader, *note));
 }
 
-static void summary_add_rows(struct summary *summary, struct recording *recording)
+static void summary_add_rows(struct summary *summary, struct recording *recording,
+                             const ledger *accounts)
 {
     enum breakdown_kind by = summary->chosen.kind;
-    breakdown_add(&summary->layers, recording);
+    breakdown_add(&summary->layers, recording, accounts);
     slowest_add(&summary->slowest, &summary->layers, recording);
-    workers_add(&summary->workers, &summary->layers, recording,
-                summary_string(summary, recording, recording->process.host), summary->groups.count);
+    workers_add(&summary->workers, &summary->layers, recording, accounts,
+                summary_string(summary, recording, recording->process.host));
     if (by == BY_STEP)
         listing_add_steps(&summary->listing, recording, &summary->groups);
     else if (by != BY_LAYER)
-        breakdown_add(&summary->chosen, recording);
+        breakdown_add(&summary->chosen, recording, accounts);
     if (by == BY_LAUNCH)
         listing_add_launches(&summary->listing, recording, &summary->layers, &summary->chosen);
 }
 
-static void summary_add_recording(struct summary *summary, struct recording *recording,
-                                  const char *path)
+static void summary_add_stretch(struct summary *summary, struct recording *recording,
+                                struct choice *choice)
 {
     naming_apply(recording, summary->source);
     spans_measure(recording);
     summary_group_steps(summary, recording);
-    steps_choose(recording, &summary->at, summary->groups.count);
+    steps_choose(recording, &summary->at, choice);
     timeline_account(recording);
 
-    if (recording->has_process)
-        summary_add_process(summary, recording);
-    summary_add_counts(summary, recording);
+    ledger accounts = ledger_make(recording);
+    summary->traces += recording->is_first;
+    summary->has_checks |= recording->checks.count > 0;
+    summary->has_blames |= recording->blames.count > 0;
+    summary->has_samples |= recording->replays.count || recording->timing.spans.count;
     VECTOR_EACH (step, recording->ordered_steps)
         if ((*step)->selected)
             summary_add_step(summary, *step, recording->process.stamped);
-    sampling_add_steps(&summary->sampling, recording);
-    summary_add_times(summary, recording);
-    evidence_add(&summary->evidence, recording, path);
-    coverage_add(&summary->coverage, &summary->evidence, recording, summary->groups.count);
-    what_ifs_add(&summary->what_ifs, recording);
-    if (recording->process.blame || recording->blames.count)
-        *VECTOR_PUSH(summary->blame_traces) = index_intern(&summary->strings, path);
-    if (recording->has_candidates)
-        *VECTOR_PUSH(summary->candidate_traces) = index_intern(&summary->strings, path);
+    sampling_add_steps(&summary->sampling, recording, &accounts);
+    summary_add_times(summary, recording, &accounts);
+    evidence_add(&summary->evidence, recording);
+    coverage_add(&summary->coverage, &summary->evidence, recording, &accounts);
     summary_add_gaps(summary, recording);
-    summary_add_rows(summary, recording);
+    summary_add_rows(summary, recording, &accounts);
     timing_add(summary, recording);
+    free(accounts.items);
 }
 
-void summary_add(struct summary *summary, struct recording *recording, const char *path)
+static part_list summary_parts(struct summary *summary, const struct recording *recording)
 {
-    const char *error = trace_reader_error(recording->reader);
-    summary->complete &= trace_reader_state(recording->reader) == TRACE_COMPLETE;
-    if (!error || recording->records)
-        summary_add_recording(summary, recording, path);
-    if (error) {
-        char *problem = string_format("%s: %s", path, error);
-        *VECTOR_PUSH(summary->problems) = index_intern(&summary->strings, problem);
-        free(problem);
-    }
+    part_list parts = {0};
+    VECTOR_EACH (path, *recording->paths)
+        *VECTOR_PUSH(parts) = index_intern(&summary->strings, *path);
+    return parts;
+}
+
+static void summary_end_process(struct summary *summary, const struct recording *recording)
+{
+    if (recording->has_process)
+        summary_add_process(summary, recording);
+    summary_add_counts(summary, recording);
+    what_ifs_add(&summary->what_ifs, recording);
+    if (recording->process.blame || recording->has_blames)
+        *VECTOR_PUSH(summary->blame_traces) = summary_parts(summary, recording);
+    if (recording->has_candidates)
+        *VECTOR_PUSH(summary->candidate_traces) = summary_parts(summary, recording);
+    VECTOR_EACH (note, recording->notes)
+        summary_add_note(summary, trace_reader_string(recording->reader, *note));
+}
+
+void summary_take(struct summary *summary, struct recording *recording, struct choice *choice)
+{
+    bool has_anything = !recording->problems.count || recording->records;
+    if (has_anything)
+        summary_add_stretch(summary, recording, choice);
+    if (!recording->is_last)
+        return;
+    if (has_anything)
+        summary_end_process(summary, recording);
+    summary->complete &= recording->complete;
+    summary->cut += !recording->complete && !recording->live;
+    VECTOR_EACH (problem, recording->problems)
+        *VECTOR_PUSH(summary->problems) = index_intern(&summary->strings, *problem);
+}
+
+void summary_add(struct summary *summary, struct recording *recording)
+{
+    struct choice choice = {0};
+    summary_take(summary, recording, &choice);
+    choice_free(&choice);
 }
 
 void summary_begin(struct summary *summary, enum breakdown_kind by, const struct step_selector *at,
@@ -248,19 +271,6 @@ void summary_finish(struct summary *summary)
     workers_compare(&summary->workers);
 }
 
-void summary_load(struct summary *summary, const string_list *paths, enum breakdown_kind by,
-                  const struct step_selector *at, enum named_by source)
-{
-    summary_begin(summary, by, at, source);
-    VECTOR_EACH (path, *paths) {
-        struct recording recording;
-        recording_load(&recording, *path);
-        summary_add(summary, &recording, *path);
-        recording_free(&recording);
-    }
-    summary_finish(summary);
-}
-
 uint64_t summary_selected_steps(const struct summary *summary)
 {
     uint64_t steps = 0;
@@ -285,7 +295,7 @@ void summary_free(struct summary *summary)
     free(summary->groups.items);
     free(summary->listing.steps.items);
     free(summary->listing.launches.items);
-    free(summary->slowest.items);
+    slowest_free(&summary->slowest);
     free(summary->blocks.items);
     workers_free(&summary->workers);
     folds_free(&summary->folds);
@@ -295,8 +305,8 @@ void summary_free(struct summary *summary)
     free(summary->skipped.items);
     timing_free(&summary->timing);
     what_ifs_free(&summary->what_ifs);
-    free(summary->blame_traces.items);
-    free(summary->candidate_traces.items);
+    processes_free(&summary->blame_traces);
+    processes_free(&summary->candidate_traces);
     free(summary->notes.items);
     free(summary->problems.items);
     index_free(&summary->strings);

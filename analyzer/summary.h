@@ -6,6 +6,7 @@
 #include "analyzer/blocks.h"
 #include "analyzer/coverage.h"
 #include "analyzer/listing.h"
+#include "analyzer/loading/loader.h"
 #include "analyzer/sampling/sampling.h"
 #include "analyzer/slowest.h"
 #include "analyzer/steps.h"
@@ -22,6 +23,9 @@ struct device {
 struct process {
     uint64_t pid;
     const char *program, *command, *host;
+    const char *rank;
+    struct part_range parts;
+    bool live;
     VECTOR(struct device) devices;
 };
 
@@ -36,6 +40,7 @@ struct summary {
     enum named_by source;
     uint64_t traces; /* that had anything to give */
     bool complete;
+    uint64_t cut; /* traces that have no end, and are not being written */
     bool asked_shadow, asked_cache, has_checks, has_samples; /* in any step, selected or not */
     bool has_blames;
     uint64_t dropped, kernels, copies, memsets, allocations;
@@ -54,7 +59,7 @@ struct summary {
     struct breakdown layers;
     struct breakdown chosen; /* by --by; it has no rows for layers or steps */
     struct listing listing;  /* likewise */
-    slow_list slowest;
+    struct slowest slowest;
     struct workers workers;
     struct folds folds; /* of the layers; these two are set at the end */
     block_list blocks;
@@ -64,13 +69,14 @@ struct summary {
     VECTOR(struct skipped) skipped;
     struct timing timing;
     struct what_ifs what_ifs;
-    string_list blame_traces;     /* the paths of those for which blame was asked */
-    string_list candidate_traces; /* and of those that have candidates */
+    process_list blame_traces;     /* those for which blame was asked */
+    process_list candidate_traces; /* and of those that have candidates */
     string_list notes;
     string_list problems; /* one line for each trace that was damaged or refused */
     struct index strings, group_index, skipped_index, note_index;
 };
 
+/* The paths are of traces, and of folders of them. */
 void summary_load(struct summary *summary, const string_list *paths, enum breakdown_kind by,
                   const struct step_selector *at, enum named_by source);
 void summary_free(struct summary *summary);
@@ -78,8 +84,14 @@ void summary_free(struct summary *summary);
 /* The parts of summary_load, for a caller that keeps its recording. */
 void summary_begin(struct summary *summary, enum breakdown_kind by, const struct step_selector *at,
                    enum named_by source);
-void summary_add(struct summary *summary, struct recording *recording, const char *path);
+void summary_add(struct summary *summary, struct recording *recording);
 void summary_finish(struct summary *summary);
+
+/* For each stretch of a process, with one choice for them all. */
+void summary_take(struct summary *summary, struct recording *recording, struct choice *choice);
+
+/* In place of summary_add, on a summary that has just begun. */
+void summary_read(struct summary *summary, const struct files *files, struct pace pace);
 
 uint64_t summary_selected_steps(const struct summary *summary);
 /* The timed steps and, with stamps, all that are as good, whether sampled or not. */

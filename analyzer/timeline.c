@@ -10,11 +10,6 @@ struct sweep {
     uint64_t now_ns, level_ns;
 };
 
-static int interval_compare(const void *a, const void *b)
-{
-    return COMPARE(((const struct interval *)a)->start_ns, ((const struct interval *)b)->start_ns);
-}
-
 /* The spans of the timed steps, or of the others, in order and trimmed so that none overlap. */
 static interval_list spans_make(const struct recording *recording, bool timed)
 {
@@ -23,7 +18,7 @@ static interval_list spans_make(const struct recording *recording, bool timed)
         if (step->has_times && step->timed == timed)
             *VECTOR_PUSH(spans) = (struct interval){
                 step->start_ns, step->end_ns, .step = (uint32_t)(step - recording->steps.items)};
-    VECTOR_SORT(spans, interval_compare);
+    VECTOR_SORT_BY(spans, start_ns);
     uint64_t covered_ns = 0;
     size_t kept = 0;
     VECTOR_EACH (span, spans) {
@@ -99,8 +94,10 @@ static void sweep_advance(struct sweep *sweep, uint64_t until_ns)
     while (sweep->running.count) {
         struct interval *first = sweep->running.items[0];
         uint64_t elapsed_ns = MIN(first->end_ns, until_ns) - sweep->now_ns;
-        sweep->level_ns += elapsed_ns / sweep->running.count;
-        first->share_ns += elapsed_ns % sweep->running.count;
+        uint64_t each_ns =
+            sweep->running.count > 1 ? elapsed_ns / sweep->running.count : elapsed_ns;
+        sweep->level_ns += each_ns;
+        first->share_ns += elapsed_ns - each_ns * sweep->running.count;
         sweep->now_ns += elapsed_ns;
         if (first->end_ns > until_ns)
             return;
@@ -133,10 +130,13 @@ static void timeline_share(struct recording *recording)
 
 void timeline_account(struct recording *recording)
 {
-    VECTOR_SORT(recording->unhooked, interval_compare);
+    VECTOR_SORT_BY(recording->unhooked, start_ns);
     timeline_place_unhooked(recording, true);
     timeline_place_unhooked(recording, false);
-    VECTOR_SORT(recording->intervals, interval_compare);
+    VECTOR_SORT_BY(recording->intervals, start_ns);
     timeline_measure_steps(recording);
     timeline_share(recording);
+    VECTOR_EACH (step, recording->steps)
+        if (step->is_context)
+            step->selected = step->counted = step->timed = false;
 }

@@ -1,54 +1,98 @@
 #include "analyzer/workers.h"
 
+#include "analyzer/steps.h"
+
 #include <stdlib.h>
 #include <sys/param.h>
 
-static bool group_choose(uint32_t *group, const struct recording *recording, size_t group_count)
+/* Lags are medians, which so many steps settle. */
+#define MAX_PAIRED_STEPS (1U << 16)
+
+static void stint_add(struct stint *stint, const struct step *step)
 {
-    uint64_t *totals = memory_zeroed(group_count, sizeof *totals), most = 0;
-    VECTOR_EACH (step, recording->steps) {
-        totals[step->group] += step->timed ? step->busy_ns : 0;
-        if (totals[step->group] > most)
-            most = totals[ *group = step->group];
+    if (stint->worker.step_count++ < MAX_PAIRED_STEPS)
+        *VECTOR_PUSH(stint->worker.steps) =
+            (struct worker_step){{step->first_ns, step->end_ns}, step->timed};
+    if (step_counted_ns(step))
+        durations_add(&stint->counted, step_counted_ns(step));
+    if (!step->timed)
+        return;
+    durations_add(&stint->spans, step_span_ns(step));
+    durations_add(&stint->busy, step->busy_ns);
+    stint->busy_ns += step->busy_ns;
+}
+
+/* Takes over the stint's lists. */
+static struct worker worker_make(struct stint *stint, uint32_t group, uint64_t pid,
+                                 const char *host)
+{
+    struct worker worker = stint->worker;
+    stint->worker = (struct worker){0};
+    worker.pid = pid;
+    worker.host = host;
+    worker.group = group;
+    worker.timed = stint->spans.count;
+    worker.median_ns = durations_median(stint->counted.count ? &stint->counted : &stint->spans);
+    worker.busy_ns = durations_median(&stint->busy);
+    VECTOR_EACH (cost, worker.costs) {
+        cost->time_ns /= (int64_t)worker.timed;
+        cost->idle_ns /= (int64_t)worker.timed;
     }
-    free(totals);
-    return most;
+    return worker;
+}
+
+static void worker_free(struct worker *worker)
+{
+    free(worker->steps.items);
+    free(worker->costs.items);
+}
+
+/* The sampled steps stand for those that were only counted. */
+static double stint_weight(const struct stint *stint)
+{
+    double scale = 1 + (double)stint->counted.count / (double)MAX(stint->spans.count, 1);
+    return (double)stint->busy_ns * scale;
+}
+
+static void workers_end_process(struct workers *workers, uint64_t pid, const char *host)
+{
+    struct stint *most = NULL;
+    VECTOR_EACH (stint, workers->stints)
+        if (stint_weight(stint) > (most ? stint_weight(most) : 0))
+            most = stint;
+    if (most)
+        *VECTOR_PUSH(workers->all) =
+            worker_make(most, (uint32_t)(most - workers->stints.items), pid, host);
+    VECTOR_EACH (stint, workers->stints) {
+        worker_free(&stint->worker);
+        durations_free(&stint->spans);
+        durations_free(&stint->busy);
+        durations_free(&stint->counted);
+    }
+    workers->stints.count = 0;
 }
 
 void workers_add(struct workers *workers, const struct breakdown *breakdown,
-                 const struct recording *recording, const char *host, size_t group_count)
+                 const struct recording *recording, const ledger *accounts, const char *host)
 {
-    struct worker worker = {recording->process.pid, host, .lag_ns = {UNMEASURED, UNMEASURED}};
-    if (!group_choose(&worker.group, recording, group_count))
-        return;
-    number_list spans = {0}, busy = {0};
-    bool *flags = memory_zeroed(recording->steps.count, sizeof *flags);
-    VECTOR_EACH (entry, recording->ordered_steps) {
-        const struct step *step = *entry;
-        if (step->group != worker.group)
-            continue;
-        *VECTOR_PUSH(worker.steps) =
-            (struct worker_step){{step->first_ns, step->end_ns}, step->timed};
-        if (!step->timed)
-            continue;
-        flags[step - recording->steps.items] = true;
-        *VECTOR_PUSH(spans) = step_span_ns(step);
-        *VECTOR_PUSH(busy) = step->busy_ns;
+    VECTOR_EACH (step, recording->ordered_steps) {
+        while ((*step)->group >= workers->stints.count)
+            *VECTOR_PUSH(workers->stints) = (struct stint){0};
+        if (!(*step)->is_context)
+            stint_add(&workers->stints.items[(*step)->group], *step);
     }
-    worker.timed = spans.count;
-    worker.median_ns = median_or_unmeasured(&spans);
-    worker.busy_ns = median_or_unmeasured(&busy);
-    worker.costs = costs_of_steps(breakdown, recording, flags);
-    *VECTOR_PUSH(workers->all) = worker;
-    free(flags);
-    free(spans.items);
-    free(busy.items);
+    VECTOR_EACH (account, *accounts)
+        if (account->time_ns || account->idle_ns)
+            costs_add(&workers->stints.items[account->step->group].worker.costs,
+                      breakdown->site_rows[account->site], account->time_ns, account->idle_ns);
+    if (recording->is_last)
+        workers_end_process(workers, recording->process.pid, host);
 }
 
 /* GPU times are on the host's clock, so only one host's can be set side by side. */
 static bool workers_pair(const struct worker *a, const struct worker *b)
 {
-    return a->host == b->host && a->group == b->group && a->steps.count == b->steps.count;
+    return a->host == b->host && a->group == b->group && a->step_count == b->step_count;
 }
 
 /* The stages of a pipeline follow each other closely. Unrelated runs do not. */
@@ -63,8 +107,10 @@ static uint64_t lag_measure(const struct workers *workers, const struct worker *
                             enum edge edge)
 {
     number_list lags = {0};
+    size_t timed = 0;
     for (size_t i = 0; i < worker->steps.count; i++) {
         uint64_t own_ns = worker->steps.items[i].edge_ns[edge], first_ns = UINT64_MAX;
+        timed += worker->steps.items[i].timed;
         VECTOR_EACH (other, workers->all)
             if (other != worker && workers_pair(worker, other) &&
                 steps_pair(&worker->steps.items[i], &other->steps.items[i]))
@@ -72,7 +118,7 @@ static uint64_t lag_measure(const struct workers *workers, const struct worker *
         if (first_ns != UINT64_MAX)
             *VECTOR_PUSH(lags) = own_ns - MIN(own_ns, first_ns);
     }
-    uint64_t lag_ns = 2 * lags.count > worker->timed ? numbers_median(&lags) : UNMEASURED;
+    uint64_t lag_ns = 2 * lags.count > timed ? numbers_median(&lags) : UNMEASURED;
     free(lags.items);
     return lag_ns;
 }
@@ -111,9 +157,8 @@ void workers_compare(struct workers *workers)
 
 void workers_free(struct workers *workers)
 {
-    VECTOR_EACH (worker, workers->all) {
-        free(worker->steps.items);
-        free(worker->costs.items);
-    }
+    VECTOR_EACH (worker, workers->all)
+        worker_free(worker);
+    free(workers->stints.items);
     free(workers->all.items);
 }

@@ -22,12 +22,21 @@ struct worker {
     uint64_t timed, median_ns, busy_ns;
     uint64_t
         lag_ns[EDGES]; /* the median, behind the first worker; UNMEASURED if steps do not pair */
-    VECTOR(struct worker_step) steps;
+    uint64_t step_count;
+    VECTOR(struct worker_step) steps; /* the first of them */
     cost_list costs;
+};
+
+/* One group's steps in the current process. */
+struct stint {
+    struct worker worker; /* with the totals of its costs */
+    struct durations spans, busy, counted;
+    uint64_t busy_ns;
 };
 
 struct workers {
     VECTOR(struct worker) all;
+    VECTOR(struct stint) stints; /* by group */
 
     /* Set by workers_compare, if at least two have the same group. */
     const struct worker *slowest, *fastest;
@@ -36,7 +45,7 @@ struct workers {
 
 /* `host` must outlive the workers, and be at one address for each name. */
 void workers_add(struct workers *workers, const struct breakdown *breakdown,
-                 const struct recording *recording, const char *host, size_t group_count);
+                 const struct recording *recording, const ledger *accounts, const char *host);
 void workers_compare(struct workers *workers);
 void workers_free(struct workers *workers);
 

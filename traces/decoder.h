@@ -4,12 +4,15 @@
 
 #include "traces/bytes.h"
 #include "traces/format.h"
+#include "traces/rows.h"
 
 struct decoder_column {
     const struct field *field;
     struct cursor codes;
     uint64_t limit;  /* the largest valid value */
-    uint64_t latest; /* the last value that was not zero, for a sparse field */
+    uint64_t latest; /* the last value; for a sparse field, the last that was not zero */
+    const struct decoder_column *base; /* whose latest value its codes are differences from */
+    uint64_t *values;
 };
 
 /* Starts out zeroed. Set `content` to a frame's, then call decoder_next until it gives null. */
@@ -19,7 +22,10 @@ struct decoder {
     char error[128];                   /* empty unless the content is malformed */
 
     struct trace_record record;
-    uint64_t rows_left;
+    uint64_t rows_left;    /* in the block, that are not yet decoded */
+    size_t row, row_count; /* the next to give, among those that are */
+    uint32_t spared;       /* a bit for each field of launches that is left as 0 */
+    uint64_t values[TRACE_MAX_COLUMNS][TRACE_BATCH_ROWS]; /* by field */
     size_t column_count;
     struct decoder_column columns[TRACE_MAX_COLUMNS];
     struct trace_frame frames[TRACE_MAX_FRAMES];
@@ -28,5 +34,8 @@ struct decoder {
 
 /* The record lasts until the next call. Null at the end of the content, or on an error. */
 const struct trace_record *decoder_next(struct decoder *decoder);
+
+/* Takes the rows that were decoded with the latest record, that one included. */
+struct trace_rows decoder_take_rows(struct decoder *decoder, size_t most);
 
 #endif

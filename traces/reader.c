@@ -23,6 +23,9 @@ struct trace_reader {
     struct bytes strings, modules, stacks; /* arrays of pointers, each to one allocation */
     size_t definition_bytes;
     struct decoder decoder;
+    /* By tag: how many records were given, and how many of those this file may yet repeat. */
+    uint64_t given[TRACE_TAG_LIMIT], repeats[TRACE_TAG_LIMIT];
+    bool in_repeats;
 };
 
 struct stored_stack {
@@ -61,7 +64,7 @@ static bool reader_read(struct trace_reader *reader, void *data, size_t size)
     if (!ferror(reader->file))
         reader->state = TRACE_CUT;
     else if (errno == EISDIR)
-        reader_fail(reader, TRACE_REFUSED, "is a directory, not a trace");
+        reader_fail(reader, TRACE_REFUSED, "is a directory with no trace in it");
     else
         reader_fail(reader, reader->offset ? TRACE_DAMAGED : TRACE_REFUSED,
                     "cannot read at byte %" PRIu64 ": %s", reader->offset, strerror(errno));
@@ -88,17 +91,36 @@ static void reader_read_header(struct trace_reader *reader)
                     version, TRACE_VERSION);
 }
 
-struct trace_reader *trace_reader_open(const char *path)
+static void reader_open_file(struct trace_reader *reader, const char *path)
 {
-    struct trace_reader *reader = calloc(1, sizeof *reader);
-    if (!reader)
-        return NULL;
     reader->file = fopen(path, "rbe");
     if (reader->file)
         reader_read_header(reader);
     else
         reader_fail(reader, TRACE_REFUSED, "cannot open: %s", strerror(errno));
+}
+
+struct trace_reader *trace_reader_open(const char *path)
+{
+    struct trace_reader *reader = calloc(1, sizeof *reader);
+    if (reader)
+        reader_open_file(reader, path);
     return reader;
+}
+
+void trace_reader_continue(struct trace_reader *reader, const char *path)
+{
+    if (reader->file)
+        fclose(reader->file);
+    uint32_t spared = reader->decoder.spared;
+    memset(&reader->decoder, 0, sizeof reader->decoder);
+    reader->decoder.spared = spared;
+    memcpy(reader->repeats, reader->given, sizeof reader->repeats);
+    reader->in_repeats = true;
+    reader->state = TRACE_READING;
+    reader->error[0] = 0;
+    reader->offset = 0;
+    reader_open_file(reader, path);
 }
 
 static void *definitions_find(const struct bytes *list, trace_id id)
@@ -232,18 +254,46 @@ static bool reader_keep(struct trace_reader *reader, const struct trace_record *
     }
 }
 
+/* A file repeats, before the record of its process, all that holds for the rest of a trace. */
+static bool reader_has_given(struct trace_reader *reader, enum trace_tag tag)
+{
+    reader->in_repeats &= tag != TRACE_PROCESS;
+    if (!reader->in_repeats || !reader->repeats[tag])
+        return false;
+    reader->repeats[tag]--;
+    return true;
+}
+
 const struct trace_record *trace_reader_next(struct trace_reader *reader)
 {
     while (reader->state == TRACE_READING) {
         const struct trace_record *record = decoder_next(&reader->decoder);
-        if (record)
-            return reader_keep(reader, record) ? record : NULL;
+        if (record && reader->in_repeats && reader_has_given(reader, record->tag))
+            continue;
+        if (record && !reader_keep(reader, record))
+            return NULL;
+        if (record) {
+            reader->given[record->tag]++;
+            return record;
+        }
         if (reader->decoder.error[0])
             reader_fail_frame(reader, reader->decoder.error);
         else
             reader_read_frame(reader);
     }
     return NULL;
+}
+
+struct trace_rows trace_reader_take_rows(struct trace_reader *reader, size_t most)
+{
+    return decoder_take_rows(&reader->decoder, most);
+}
+
+void trace_reader_spare(struct trace_reader *reader, size_t field)
+{
+    const struct layout *layout = layout_find(TRACE_LAUNCH);
+    for (size_t i = 0; i < layout->field_count; i++)
+        reader->decoder.spared |= (uint32_t)(layout->fields[i].offset == field) << i;
 }
 
 enum trace_state trace_reader_state(const struct trace_reader *reader)

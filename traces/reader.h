@@ -5,7 +5,7 @@
 #ifndef KSHIM_TRACES_READER_H
 #define KSHIM_TRACES_READER_H
 
-#include "traces/records.h"
+#include "traces/rows.h"
 
 /* The memory that one trace's strings, modules and stacks may take. */
 #define TRACE_MAX_DEFINITION_BYTES (1U << 30)
@@ -25,8 +25,19 @@ struct trace_reader;
 struct trace_reader *trace_reader_open(const char *path);
 void trace_reader_close(struct trace_reader *reader);
 
+/* Goes on to a later file of the same process, whatever the state. The records that open it, and
+ * that earlier files had, are passed over. */
+void trace_reader_continue(struct trace_reader *reader, const char *path);
+
 /* The record lasts until the next call. Null when there are no more; the state tells why. */
 const struct trace_record *trace_reader_next(struct trace_reader *reader);
+
+/* After a launch or a time: takes that record and some that follow it, `most` in all or fewer. They
+ * last until the next call. */
+struct trace_rows trace_reader_take_rows(struct trace_reader *reader, size_t most);
+
+/* Lets a field of launches be given as 0, which saves decoding it. */
+void trace_reader_spare(struct trace_reader *reader, size_t field);
 
 enum trace_state trace_reader_state(const struct trace_reader *reader);
 /* The cause, without the path, when the trace is damaged, newer or refused. Otherwise null. */

@@ -166,13 +166,13 @@ static int pair_compare(const void *left, const void *right)
     return a->trial != b->trial ? COMPARE(a->trial, b->trial) : COMPARE(a->state, b->state);
 }
 
-void ab_run_load(struct ab_run *run, const char *path)
+void ab_run_load(struct ab_run *run, const part_list *parts)
 {
-    *run = (struct ab_run){.path = path};
+    *run = (struct ab_run){.path = parts->items[0]};
     struct loading loading = {.run = run};
-    recording_load_observed(&loading.recording, path, (struct observer){loading_see, &loading});
+    recording_load(&loading.recording, parts, (struct observer){loading_see, &loading});
     summary_begin(&run->summary, BY_LAYER, &(struct step_selector){0}, NAMED_BY_NONE);
-    summary_add(&run->summary, &loading.recording, path);
+    summary_add(&run->summary, &loading.recording);
     run->headings = headings_make(&run->summary.groups);
     loading_choose_device(&loading);
     run_name_all(run);

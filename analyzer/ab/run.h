@@ -71,8 +71,8 @@ struct ab_run {
     struct index strings, entry_index, shape_index, trial_index, work_index;
 };
 
-/* Loads all that can be read; the summary's `problems` tell of the rest. Keeps `path`. */
-void ab_run_load(struct ab_run *run, const char *path);
+/* Loads all that can be read; the summary's `problems` tell of the rest. Keeps the first path. */
+void ab_run_load(struct ab_run *run, const part_list *parts);
 void ab_run_free(struct ab_run *run);
 
 /* These give null if there is none. */

@@ -97,7 +97,7 @@ static void recording_check(struct audit *audit, const struct bench *bench)
     const struct recording *recording = &bench->history.recording;
     const struct trace_process *process = &recording->process;
     struct audit_finding finding = {AUDIT_REGIONS, .severity = SEVERITY_INCONCLUSIVE};
-    bool is_cut = trace_reader_state(recording->reader) != TRACE_COMPLETE;
+    bool is_cut = !recording->complete;
     audit->is_cut |= is_cut;
     audit->doubt = recording->dropped ? "the trace has lost records, which could explain it" : NULL;
     if (recording->dropped)
@@ -138,19 +138,22 @@ static void bench_check(struct audit *audit, struct bench *bench)
     audit->traces++;
 }
 
-void audit_add(struct audit *audit, const char *path)
+void audit_add(struct audit *audit, const string_list *parts)
 {
     struct bench bench = {0};
-    history_load(&bench.history, path);
+    history_load(&bench.history, parts);
     const struct recording *recording = &bench.history.recording;
-    const char *problem = trace_reader_error(recording->reader);
-    audit->trace = index_intern(&audit->strings, path);
-    if (recording->process.audit || (!problem && !recording->has_process))
+    bool is_sound = !recording->problems.count;
+    audit->trace = index_intern(&audit->strings, parts->items[0]);
+    if (recording->process.audit || (is_sound && !recording->has_process))
         bench_check(audit, &bench);
-    else if (!problem)
-        problem = "it was not recorded for an audit; use `kshim run --audit -- CMD`";
-    if (problem)
-        *VECTOR_PUSH(audit->problems) = audit_keep(audit, string_format("%s: %s", path, problem));
+    else if (is_sound)
+        *VECTOR_PUSH(audit->problems) = audit_keep(
+            audit,
+            string_format("%s: it was not recorded for an audit; use `kshim run --audit -- CMD`",
+                          audit->trace));
+    VECTOR_EACH (problem, recording->problems)
+        *VECTOR_PUSH(audit->problems) = index_intern(&audit->strings, *problem);
     bench_free(&bench);
 }
 

@@ -72,7 +72,7 @@ struct audit {
     struct index strings;
 };
 
-void audit_add(struct audit *audit, const char *path);
+void audit_add(struct audit *audit, const string_list *parts);
 /* After the last trace. Puts the worst findings first. */
 void audit_finish(struct audit *audit);
 void audit_free(struct audit *audit);

@@ -164,12 +164,12 @@ static int glimpse_compare(const void *left, const void *right)
     return a->address != b->address ? COMPARE(a->address, b->address) : COMPARE(a->act, b->act);
 }
 
-void history_load(struct history *history, const char *path)
+void history_load(struct history *history, const part_list *parts)
 {
     *history = (struct history){0};
     struct loading loading = {.history = history};
     *VECTOR_PUSH(history->acts) = (struct act){0};
-    recording_load_observed(&history->recording, path, (struct observer){record_see, &loading});
+    recording_load(&history->recording, parts, (struct observer){record_see, &loading});
     acts_link(history);
     launches_link(&loading);
     operands_link(history);

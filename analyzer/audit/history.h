@@ -3,7 +3,7 @@
 #define KSHIM_ANALYZER_AUDIT_HISTORY_H
 
 #include "analyzer/kernels.h"
-#include "analyzer/recording.h"
+#include "analyzer/loading/loader.h"
 
 /* Launches of one shape count as the same work: a kernel on a grid, or a transfer of a size. */
 struct shape {
@@ -45,7 +45,7 @@ struct history {
 };
 
 /* Loads all that can be read, as recording_load does. */
-void history_load(struct history *history, const char *path);
+void history_load(struct history *history, const part_list *parts);
 void history_free(struct history *history);
 
 static inline struct act *history_act(const struct history *history, uint32_t position)

@@ -84,16 +84,16 @@ static void refusals_gather(struct blame *blame)
 }
 
 /* Times come from the best steps of the kind, whichever of them `at` picks for their blame. */
-void blame_load(struct blame *blame, const char *path, const struct step_selector *at)
+void blame_load(struct blame *blame, const part_list *parts, const struct step_selector *at)
 {
     *blame = (struct blame){0};
-    recording_load(&blame->recording, path);
+    recording_load(&blame->recording, parts, (struct observer){0});
     struct blamed_step first = steps_pick(blame, at);
     struct step_selector timed = {0};
     if (first.step)
         timed = (struct step_selector){.choice = STEP_KIND, .kind = first.step->record.kind};
     summary_begin(&blame->summary, BY_LAYER, &timed, NAMED_BY_NONE);
-    summary_add(&blame->summary, &blame->recording, path);
+    summary_add(&blame->summary, &blame->recording);
     steps_keep_series(blame, first.record);
     steps_total(blame);
     refusals_gather(blame);

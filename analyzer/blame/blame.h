@@ -89,7 +89,7 @@ struct blame {
 };
 
 /* There are no steps in it if none that `at` picks was blamed. It must not be moved afterwards. */
-void blame_load(struct blame *blame, const char *path, const struct step_selector *at);
+void blame_load(struct blame *blame, const part_list *parts, const struct step_selector *at);
 void blame_free(struct blame *blame);
 
 /* The parts of blame_load, in order. */

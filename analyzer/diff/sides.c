@@ -44,7 +44,7 @@ static void intake_setting(struct intake *intake)
 {
     const struct recording *recording = &intake->recording;
     struct side *side = intake->side;
-    side->complete = trace_reader_state(recording->reader) == TRACE_COMPLETE;
+    side->complete = recording->complete;
     side->stamped = recording->process.stamped;
     side->dropped = recording->dropped + recording->totals.cupti_dropped;
     side->program =
@@ -170,13 +170,12 @@ static void intake_checks(struct intake *intake, size_t first)
     }
 }
 
-static void side_load(struct side *side, struct sides *sides, const char *path)
+static void side_load(struct side *side, struct sides *sides, const part_list *parts)
 {
     struct intake intake = {.sides = sides, .side = side};
     size_t first_check = sides->summary.evidence.checks.count;
-    side->path = path;
-    recording_load_observed(&intake.recording, path, (struct observer){intake_see, &intake});
-    summary_add(&sides->summary, &intake.recording, path);
+    recording_load(&intake.recording, parts, (struct observer){intake_see, &intake});
+    summary_add(&sides->summary, &intake.recording);
     if (!sides->summary.problems.count) {
         intake.places = memory_zeroed(intake.recording.steps.count, sizeof *intake.places);
         intake.layers = memory_zeroed(intake.recording.sites.count, sizeof *intake.layers);
@@ -192,6 +191,21 @@ static void side_load(struct side *side, struct sides *sides, const char *path)
     recording_free(&intake.recording);
 }
 
+static void side_open(struct side *side, struct sides *sides, const char *path)
+{
+    struct files files = files_gather(&(string_list){.items = &path, .count = 1});
+    side->path = path;
+    if (files.processes.count == 1) {
+        side_load(side, sides, files.processes.items);
+    } else {
+        char *problem = string_format("%s: holds the traces of %zu processes; name one", path,
+                                      files.processes.count);
+        *VECTOR_PUSH(sides->summary.problems) = index_intern(&sides->summary.strings, problem);
+        free(problem);
+    }
+    files_free(&files);
+}
+
 static void side_forget_times(struct side *side)
 {
     VECTOR_EACH (tally, side->tallies)
@@ -204,7 +218,7 @@ bool sides_load(struct sides *sides, char *const paths[SIDES], const struct step
     *sides = (struct sides){0};
     summary_begin(&sides->summary, BY_LAYER, at, source);
     for (size_t side = 0; side < SIDES; side++)
-        side_load(&sides->of[side], sides, paths[side]);
+        side_open(&sides->of[side], sides, paths[side]);
     summary_finish(&sides->summary);
     side_widen(&sides->of[SIDE_A], sides->summary.groups.count);
     if (!sides_share_timer(sides))

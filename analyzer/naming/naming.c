@@ -45,7 +45,10 @@ static const char *layer_with_followers(struct recording *recording, const char 
 
 static void sites_widen(struct recording *recording, enum named_by source)
 {
-    VECTOR_EACH (site, recording->sites) {
+    for (size_t *next = &recording->naming.widened_sites; *next < recording->sites.count; ++*next) {
+        struct site *site = &recording->sites.items[*next];
+        if (site->inferred)
+            continue;
         if (source == NAMED_BY_NVTX || source == NAMED_BY_STRUCTURE)
             site->layer = NULL;
         if (site->layer && site->weight == WEIGHT_OPEN_ENDED)
@@ -162,7 +165,8 @@ static void step_name(struct passage passages[2], struct recording *recording,
 {
     struct passage *own = &passages[0], *next = &passages[1];
     const struct step *before = step->has_weights ? step->previous : NULL;
-    if (step->has_weights && (before ? step_is_counted_only(before) : step->is_context))
+    if (step->has_weights &&
+        (before ? step_is_counted_only(before) : step->is_context || step->follows_gap))
         before = step;
     next->lead = 0;
     if (step->has_weights && step->next && step_is_counted_only(step->next)) {
@@ -178,8 +182,8 @@ static void step_name(struct passage passages[2], struct recording *recording,
 void naming_apply(struct recording *recording, enum named_by source)
 {
     struct passage passages[2] = {0};
-    stacks_lend(recording);
     sites_widen(recording, source);
+    stacks_lend(recording);
     VECTOR_EACH (step, recording->ordered_steps)
         if (source != NAMED_BY_NVTX && !step_is_counted_only(*step))
             step_name(passages, recording, *step, source);

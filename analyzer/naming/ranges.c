@@ -8,45 +8,50 @@
 /* A range that runs through so many blocks would hide them. One block's may stray into the next. */
 #define TOO_MANY_BLOCKS 3
 
-struct extent {
-    const struct step *step; /* that the next five describe */
-    size_t launches, inner_launches;
-    size_t next, blocks; /* of its latest unbroken run */
-    const char *layer;
-
-    bool too_wide;
-    const char *name, *text; /* of the path down to it, and of that path's last range */
-};
-
-static void extent_extend(struct extent *extent, const struct step *step, size_t place,
-                          const char *layer, bool inner)
+static void extent_extend(struct extent *extent, struct naming *naming, const struct step *step,
+                          size_t place, const char *block, bool inner)
 {
-    if (extent->step != step)
-        *extent = (struct extent){step, .too_wide = extent->too_wide};
-    if (extent->next != place) {
+    if (extent->too_wide)
+        return;
+    if (extent->step != naming->measured_steps || extent->next != place) {
         extent->blocks = 0;
-        extent->layer = NULL;
+        extent->block = NULL;
     }
+    if (extent->step != naming->measured_steps)
+        extent->launches = extent->inner_launches = 0;
+    extent->step = naming->measured_steps;
     extent->next = place + 1;
     extent->launches++;
     extent->inner_launches += inner;
-    if (layer && layer_block_length(layer)) {
-        extent->blocks += !extent->layer || !layers_share_block(extent->layer, layer);
-        extent->layer = layer;
+    if (block) {
+        extent->blocks += extent->block != block;
+        extent->block = block;
     }
-    extent->too_wide |= extent->blocks >= TOO_MANY_BLOCKS ||
-                        (extent->inner_launches && 2 * extent->launches > step->launch_count);
+    extent->too_wide = extent->blocks >= TOO_MANY_BLOCKS ||
+                       (extent->inner_launches && 2 * extent->launches > step->launch_count);
+    naming->widenings += extent->too_wide;
 }
 
-static void extents_measure(struct extent *extents, const struct recording *recording)
+static void blocks_extend(string_list *blocks, struct recording *recording)
 {
+    while (blocks->count < recording->sites.count) {
+        const char *layer = recording->sites.items[blocks->count].layer;
+        size_t length = layer ? layer_block_length(layer) : 0;
+        *VECTOR_PUSH(*blocks) = length ? index_intern_part(&recording->names, layer, length) : NULL;
+    }
+}
+
+static void extents_measure(struct naming *naming, struct recording *recording)
+{
+    blocks_extend(&naming->blocks, recording);
     VECTOR_EACH (step, recording->steps) {
-        for (size_t place = 0; place < step->launch_count; place++) {
-            uint32_t launch = step_launch(recording, step, place);
-            trace_id innermost = recording->launches.items[launch].range;
-            for (trace_id id = innermost; id; id = recording->ranges.items[id - 1].parent)
-                extent_extend(&extents[id - 1], step, place,
-                              recording_site(recording, launch)->layer, id != innermost);
+        naming->measured_steps++;
+        for (size_t place = 0; !step->is_context && place < step->launch_count; place++) {
+            const struct launch *launch =
+                &recording->launches.items[step_launch(recording, step, place)];
+            for (trace_id id = launch->range; id; id = recording->ranges.items[id - 1].parent)
+                extent_extend(&naming->extents.items[id - 1], naming, step, place,
+                              naming->blocks.items[launch->site], id != launch->range);
         }
     }
 }
@@ -66,26 +71,37 @@ static void extent_name(struct extent *extent, const char *text, struct recordin
     free(name);
 }
 
+/* Names the ranges around it first, outermost first, unless their names are up to date. */
+static const char *range_name(struct recording *recording, trace_id id)
+{
+    struct extent *extents = recording->naming.extents.items;
+    uint64_t now = recording->naming.widenings + 1;
+    while (extents[id - 1].named_at != now) {
+        trace_id stale = id, parent;
+        while ((parent = recording->ranges.items[stale - 1].parent) &&
+               extents[parent - 1].named_at != now)
+            stale = parent;
+        struct extent *extent = &extents[stale - 1];
+        extent->name = parent ? extents[parent - 1].name : NULL;
+        extent->text = parent ? extents[parent - 1].text : NULL;
+        extent->named_at = now;
+        extent_name(extent, recording->ranges.items[stale - 1].text, recording);
+    }
+    return extents[id - 1].name;
+}
+
 void ranges_name(struct recording *recording, bool keep_all)
 {
+    struct naming *naming = &recording->naming;
     if (!recording->ranges.count)
         return;
-    struct extent *extents = memory_zeroed(recording->ranges.count, sizeof *extents);
+    while (naming->extents.count < recording->ranges.count)
+        *VECTOR_PUSH(naming->extents) = (struct extent){0};
     if (!keep_all)
-        extents_measure(extents, recording);
-    for (size_t i = 0; i < recording->ranges.count; i++) {
-        const struct range *range = &recording->ranges.items[i];
-        if (range->parent) {
-            extents[i].name = extents[range->parent - 1].name;
-            extents[i].text = extents[range->parent - 1].text;
-        }
-        extent_name(&extents[i], range->text, recording);
-    }
+        extents_measure(naming, recording);
     VECTOR_EACH (launch, recording->launches) {
-        trace_id id = launch->range;
-        if (id && extents[id - 1].name)
-            launch->site =
-                recording_rename(recording, launch->site, extents[id - 1].name, NAMED_BY_NVTX);
+        const char *name = launch->range ? range_name(recording, launch->range) : NULL;
+        if (name)
+            launch->site = recording_rename(recording, launch->site, name, NAMED_BY_NVTX);
     }
-    free(extents);
 }

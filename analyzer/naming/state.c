@@ -17,6 +17,8 @@ void naming_free(struct naming *naming)
     VECTOR_EACH (sites, naming->lenders)
         free(sites->items);
     free(naming->answers.items);
+    free(naming->extents.items);
+    free(naming->blocks.items);
     free(naming->lenders.items);
     index_free(&naming->lender_index);
 }

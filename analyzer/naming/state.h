@@ -4,6 +4,18 @@
 
 #include "analyzer/index.h"
 
+/* What is known of an NVTX range. */
+struct extent {
+    uint64_t step; /* counted by `measured_steps`: the one that the next five describe */
+    size_t launches, inner_launches;
+    size_t next, blocks; /* of its latest unbroken run */
+    const char *block;
+
+    bool too_wide;
+    uint64_t named_at;       /* `widenings`, plus 1, when the next two were set */
+    const char *name, *text; /* of the path down to it, and of that path's last range */
+};
+
 /* Starts out zeroed. */
 struct naming {
     struct index passage_index; /* by a step's sites */
@@ -12,6 +24,11 @@ struct naming {
 
     struct index lender_index;
     VECTOR(position_list) lenders; /* of stacks */
+
+    size_t widened_sites;
+    VECTOR(struct extent) extents; /* by a range's id, less 1 */
+    uint64_t measured_steps, widenings;
+    string_list blocks; /* by site: the one that its layer is in, or null */
 };
 
 /* Empties the first three. */

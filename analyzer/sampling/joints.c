@@ -33,9 +33,11 @@ uint32_t joint_site(struct recording *recording, const struct interval *interval
         const struct site *site = recording_site(recording, launch);
         joint.layer = layers_join(recording, joint.layer, site->layer);
         if (site->kind != joint.kind || site->name != joint.name)
-            joint = (struct site){joint.layer, SITE_JOINT, 0, joint.stack, joint.named_by, 0};
+            joint =
+                (struct site){joint.layer, SITE_JOINT, 0, joint.stack, .named_by = joint.named_by};
         if (site->stack != joint.stack)
             joint.stack = 0;
     }
+    joint.inferred = true;
     return recording_add_site(recording, joint);
 }

@@ -6,24 +6,18 @@
 #include <math.h>
 #include <sys/param.h>
 
-void sampling_add_steps(struct sampling *sampling, const struct recording *recording)
+void sampling_add_steps(struct sampling *sampling, const struct recording *recording,
+                        const ledger *accounts)
 {
     VECTOR_EACH (step, recording->steps) {
-        if (!step->recorded || step->record.kind == TRACE_STARTUP)
+        sampling->has_unplaced_time |= step->timed && step->has_unplaced_time;
+        if (!step->recorded || step->is_context || step->record.kind == TRACE_STARTUP)
             continue;
         sampling->steps[MIN(step->record.detail, TRACE_COUNTED)]++;
         sampling->lent_stacks += step->lent_stacks;
     }
-    if (!recording->process.stamped)
-        return;
-    VECTOR_EACH (interval, recording->intervals) {
-        if (!interval->more || !recording->steps.items[interval->step].timed)
-            continue;
-        sampling->joints++;
-        sampling->joint_ns += interval->share_ns;
-        if (!recording->sites.items[interval->site].layer)
-            sampling->unplaced_ns += interval->share_ns;
-    }
+    VECTOR_EACH (account, *accounts)
+        sampling->joints += account->joints;
 }
 
 void sampling_add_process(struct sampling *sampling, const struct recording *recording)
@@ -84,7 +78,7 @@ static void stamps_print(const struct sampling *sampling)
         text_print_line(2,
                         "Some graph nodes could only be timed together. Their time is given to "
                         "the layer that holds them all%s.",
-                        sampling->unplaced_ns ? ", or else to \"" JOINT_NAME "\"" : "");
+                        sampling->has_unplaced_time ? ", or else to \"" JOINT_NAME "\"" : "");
     if (sampling->unstamped)
         text_print_line(2, "Some of these traces have clock stamps, and others CUPTI's kernel "
                            "times. The two differ, and the tables mix them: report each apart.");
@@ -160,7 +154,7 @@ void sampling_put(json_t *root, const struct sampling *sampling)
     put_count(object, "stamps", cost->stamps);
     put_number_or_null(object, "tick_ns", cost->tick_ns);
     put(object, "coarse", json_boolean(cost->tick_ns >= COARSE_TICK_NS));
-    put_count(object, "together_ns", sampling->joint_ns);
+    put_count(object, "timed_together", sampling->joints);
     put(object, "cupti_taken", json_boolean(sampling->cupti_taken));
     if (sampling->has_cost)
         overhead_fill(put_object(root, "overhead"), cost);

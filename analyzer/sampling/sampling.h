@@ -2,7 +2,7 @@
 #ifndef KSHIM_ANALYZER_SAMPLING_SAMPLING_H
 #define KSHIM_ANALYZER_SAMPLING_SAMPLING_H
 
-#include "analyzer/recording.h"
+#include "analyzer/ledger.h"
 
 #include <jansson.h>
 
@@ -14,13 +14,15 @@ struct sampling {
     uint64_t stamped, unstamped;       /* processes that launched anything, by how it was timed */
     uint64_t steps[TRACE_COUNTED + 1]; /* by detail, without startup */
     uint64_t lent_stacks;
-    uint64_t joints, joint_ns, unplaced_ns; /* in the timed steps; the last is in no layer */
+    uint64_t joints; /* in the timed steps */
+    bool has_unplaced_time;
     bool cupti_taken, has_cost;
     double budget;          /* the largest */
     struct trace_cost cost; /* sums, but for the tick, which is the coarsest */
 };
 
-void sampling_add_steps(struct sampling *sampling, const struct recording *recording);
+void sampling_add_steps(struct sampling *sampling, const struct recording *recording,
+                        const ledger *accounts);
 void sampling_add_process(struct sampling *sampling, const struct recording *recording);
 
 void sampling_print(const struct sampling *sampling);

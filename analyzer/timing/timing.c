@@ -84,7 +84,7 @@ static void summary_add_works(struct summary *summary, const struct peers *peers
     works_free(&works);
 }
 
-void timing_add(struct summary *summary, const struct recording *recording)
+static void summary_add_conditions(struct summary *summary, const struct recording *recording)
 {
     struct timing *timing = &summary->timing;
     const struct timing_records *records = &recording->timing;
@@ -94,6 +94,14 @@ void timing_add(struct summary *summary, const struct recording *recording)
     VECTOR_EACH (record, records->clocks)
         clocks_add(record->in_replay ? &timing->replay_clocks : &timing->run_clocks,
                    recording->reader, record);
+}
+
+void timing_add(struct summary *summary, const struct recording *recording)
+{
+    struct timing *timing = &summary->timing;
+    const struct timing_records *records = &recording->timing;
+    if (recording->is_last)
+        summary_add_conditions(summary, recording);
     widths_add_recording(&timing->widths, recording);
     if (!records->spans.count && !records->works.count)
         return;

@@ -5,6 +5,9 @@ if(TARGET standin_cuda)
                         RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/programs)
 endif()
 
+add_executable(bench_long_trace long_trace.c)
+target_link_libraries(bench_long_trace PRIVATE kshim_analyzer)
+
 if(NOT TARGET kernel_device)
   return()
 endif()

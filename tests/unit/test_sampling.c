@@ -110,7 +110,7 @@ static void nodes_timed_as_one_are_never_split(UNUSED_STATE)
     step_end(TRACE_SAMPLED, SAMPLED_NS);
     script_end();
     json_t *root = report("t.kst --by kernel");
-    assert_json(root, "{'wall_ns': 700, 'idle_ns': 0, 'sampling': {'together_ns': 700}}");
+    assert_json(root, "{'wall_ns': 700, 'idle_ns': 0, 'sampling': {'timed_together': 3}}");
     assert_json(row_named(root, "layers", "h.0.attn.q"), "{'time_ns': 100, 'untimed_launches': 0}");
     assert_json(row_named(root, "layers", "h.0.mlp"), "{'time_ns': 200, 'launches': 0}");
     assert_json(row_named(root, "layers", "h.0.mlp.up"), "{'step_ns': null}");
