@@ -77,8 +77,8 @@ bool least_effect_parse(double *share, const char *text, bool allows_zero)
     *share = share_parse(text);
     if ((*share > 0 || (allows_zero && *share == 0)) && *share < 1)
         return true;
-    command_say("--least-effect %s: expected a share %sbelow 100%%, such as 5%% or 0.05", text,
-                allows_zero ? "" : "above 0 and ");
+    command_say("--least-effect %s: expected a share %sbelow 100%%, such as %s", text,
+                allows_zero ? "" : "above 0 and ", allows_zero ? "2% or 0.02" : "5% or 0.05");
     return false;
 }
 

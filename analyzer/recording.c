@@ -72,24 +72,42 @@ static void recording_link_steps(struct recording *recording)
     free(latest.items);
 }
 
+/* Where the launches that share a step with the one at `first` end. */
+static uint32_t run_end(const struct recording *recording, uint32_t first)
+{
+    const struct launch *launches = recording->launches.items;
+    uint32_t end = first + 1;
+    while (end < recording->launches.count && launches[end].step == launches[first].step)
+        end++;
+    return end;
+}
+
 void recording_index_steps(struct recording *recording)
 {
+    position_list ends = {0};
     if (!recording->by_step)
         recording->by_step = memory_zeroed(recording->launches.count, sizeof *recording->by_step);
     VECTOR_EACH (step, recording->steps)
         step->launch_count = 0;
-    VECTOR_EACH (launch, recording->launches)
-        recording->steps.items[launch->step].launch_count++;
+    for (uint32_t first = 0, end; first < recording->launches.count; first = end) {
+        *VECTOR_PUSH(ends) = end = run_end(recording, first);
+        recording->steps.items[recording->launches.items[first].step].launch_count += end - first;
+    }
     size_t total = 0;
     VECTOR_EACH (step, recording->steps) {
         step->launches_from = total;
         total += step->launch_count;
         step->launch_count = 0;
     }
-    for (uint32_t i = 0; i < recording->launches.count; i++) {
-        struct step *step = &recording->steps.items[recording->launches.items[i].step];
-        recording->by_step[step->launches_from + step->launch_count++] = i;
+    uint32_t next = 0;
+    VECTOR_EACH (end, ends) {
+        struct step *step = &recording->steps.items[recording->launches.items[next].step];
+        uint32_t *place = &recording->by_step[step->launches_from + step->launch_count];
+        step->launch_count += *end - next;
+        for (uint32_t limit = *end; next < limit;)
+            *place++ = next++;
     }
+    free(ends.items);
 }
 
 void recording_empty(struct recording *recording)

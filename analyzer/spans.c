@@ -70,11 +70,18 @@ static void joint_place(struct recording *recording, struct interval *interval, 
 
 static void steps_count_kernels(struct recording *recording)
 {
-    VECTOR_EACH (launch, recording->launches) {
-        struct step *step = &recording->steps.items[launch->step];
-        bool is_kernel = launch_is_kernel(recording, launch);
-        step->kernels += is_kernel;
-        step->untimed_kernels += is_kernel && !launch->timed && !launch->joined;
+    VECTOR_EACH (step, recording->steps) {
+        uint64_t kernels = 0, untimed = 0;
+        for (size_t place = 0; place < step->launch_count; place++) {
+            const struct launch *launch =
+                &recording->launches.items[step_launch(recording, step, place)];
+            bool is_kernel = launch_is_kernel(recording, launch);
+            kernels += is_kernel;
+            if (!launch->timed)
+                untimed += is_kernel && !launch->joined;
+        }
+        step->kernels = kernels;
+        step->untimed_kernels = untimed;
     }
 }
 

@@ -52,12 +52,17 @@ static void timeline_place_unhooked(struct recording *recording, bool timed)
 static void timeline_measure_steps(struct recording *recording)
 {
     uint64_t *covered_ns = memory_zeroed(recording->steps.count, sizeof *covered_ns);
-    VECTOR_EACH (interval, recording->intervals) {
-        uint64_t from_ns = MAX(interval->start_ns, covered_ns[interval->step]);
-        if (interval->end_ns <= from_ns)
-            continue;
-        recording->steps.items[interval->step].busy_ns += interval->end_ns - from_ns;
-        covered_ns[interval->step] = interval->end_ns;
+    const struct interval *at = recording->intervals.items;
+    for (size_t left = recording->intervals.count; left;) {
+        uint32_t step = at->step;
+        uint64_t until_ns = covered_ns[step], busy_ns = 0;
+        for (; left && at->step == step; left--, at++) {
+            uint64_t end_ns = MAX(until_ns, at->end_ns);
+            busy_ns += end_ns - MAX(until_ns, at->start_ns);
+            until_ns = end_ns;
+        }
+        recording->steps.items[step].busy_ns += busy_ns;
+        covered_ns[step] = until_ns;
     }
     free(covered_ns);
 }
@@ -111,18 +116,27 @@ static void timeline_share(struct recording *recording)
 {
     struct sweep sweep = {0};
     struct step *longest = NULL;
+    if (!recording->intervals.count)
+        return;
+    const struct interval *last = &recording->intervals.items[recording->intervals.count - 1];
     VECTOR_EACH (interval, recording->intervals) {
         struct step *step = &recording->steps.items[interval->step];
         if (!step->timed)
             continue;
-        sweep_advance(&sweep, interval->start_ns);
+        if (sweep.running.count)
+            sweep_advance(&sweep, interval->start_ns);
         if (longest && longest->end_ns >= interval->start_ns)
             interval->idle_ns = interval->start_ns - sweep.now_ns;
         step->timed_idle_ns += interval->idle_ns;
         if (!longest || step->end_ns > longest->end_ns)
             longest = step;
-        sweep.now_ns = interval->start_ns;
-        sweep_start(&sweep, interval);
+        bool runs_alone =
+            !sweep.running.count && interval < last && interval[1].start_ns >= interval->end_ns;
+        sweep.now_ns = runs_alone ? interval->end_ns : interval->start_ns;
+        if (runs_alone)
+            interval->share_ns = interval->end_ns - interval->start_ns;
+        else
+            sweep_start(&sweep, interval);
     }
     sweep_advance(&sweep, UINT64_MAX);
     free(sweep.running.items);

@@ -1,10 +1,7 @@
 #include "traces/decoder.h"
 
-#include <endian.h>
 #include <stdio.h>
 #include <sys/param.h>
-
-#define CONTINUATION_BITS 0x8080808080808080U /* of eight bytes of varints */
 
 static bool decoder_fail(struct decoder *decoder, const char *subject, const char *problem)
 {
@@ -136,19 +133,6 @@ static bool decoder_take_record(struct decoder *decoder, const struct layout *la
     return true;
 }
 
-/* A base that has no column stays 0. */
-static void decoder_link_columns(struct decoder *decoder)
-{
-    static const struct decoder_column zero;
-    struct decoder_column *end = decoder->columns + decoder->column_count;
-    for (struct decoder_column *column = decoder->columns; column < end; column++) {
-        column->base = &zero;
-        for (const struct decoder_column *other = decoder->columns; other < end; other++)
-            if (other->field->offset == column->field->base)
-                column->base = other;
-    }
-}
-
 static bool decoder_start_block(struct decoder *decoder, const struct layout *layout,
                                 struct cursor *payload)
 {
@@ -163,111 +147,34 @@ static bool decoder_start_block(struct decoder *decoder, const struct layout *la
             return decoder_fail(decoder, field->name, "runs past the end of its block");
         if (cursor_left(&codes) &&
             !(decoder->record.tag == TRACE_LAUNCH && decoder->spared >> i & 1))
-            decoder->columns[decoder->column_count++] = (struct decoder_column){
+            decoder->columns[decoder->column_count++] = (struct coded_column){
                 field, codes, decoder_limit(decoder, field->type), .values = decoder->values[i]};
         else
             memset(decoder->values[i], 0, MIN(rows, TRACE_BATCH_ROWS) * sizeof(uint64_t));
     }
-    decoder_link_columns(decoder);
+    columns_link(decoder->columns, decoder->column_count);
     decoder->rows_left = rows;
     return true;
-}
-
-/* Puts the codes in the place of the values. Returns how many of `count` there were. */
-static size_t column_take_codes(struct decoder_column *column, size_t count)
-{
-    struct cursor codes = column->codes;
-    uint64_t *values = column->values;
-    size_t row = 0;
-    while (row < count) {
-        uint64_t word = CONTINUATION_BITS;
-        if (count - row >= sizeof word && cursor_left(&codes) >= sizeof word)
-            memcpy(&word, codes.at, sizeof word);
-        size_t end = MIN(row + sizeof word, count);
-        if (!(word & CONTINUATION_BITS)) {
-            word = le64toh(word);
-#pragma GCC unroll 8
-            for (size_t i = 0; i < sizeof word; i++)
-                values[row++] = (uint8_t)(word >> 8 * i);
-            codes.at += sizeof word;
-        }
-        for (; row < end; row++) {
-            values[row] = cursor_take_varint(&codes);
-            if (codes.failed)
-                return row;
-        }
-    }
-    column->codes = codes;
-    return count;
-}
-
-static void column_add_up(struct decoder_column *column, size_t count)
-{
-    uint64_t latest = column->latest, *values = column->values;
-    if (column->field->sparse) {
-        for (size_t row = 0; row < count; row++)
-            if (values[row])
-                latest = (values[row] = sparse_decode(values[row], latest)) ? values[row] : latest;
-    } else {
-        for (size_t row = 0; row < count; row++)
-            values[row] = latest = delta_decode(values[row], latest);
-    }
-    column->latest = latest;
-}
-
-/* Columns that are each other's bases go row by row. */
-static void decoder_add_up(struct decoder *decoder, size_t count)
-{
-    struct decoder_column *woven[TRACE_MAX_COLUMNS];
-    size_t woven_count = 0;
-    for (size_t i = 0; i < decoder->column_count; i++) {
-        struct decoder_column *column = &decoder->columns[i];
-        if (column->base == column)
-            column_add_up(column, count);
-        else
-            woven[woven_count++] = column;
-    }
-    for (size_t row = 0; woven_count && row < count; row++)
-        for (struct decoder_column **at = woven; at < woven + woven_count; at++)
-            (*at)->values[row] = (*at)->latest =
-                delta_decode((*at)->values[row], (*at)->base->latest);
-}
-
-static size_t column_count_valid(const struct decoder_column *column, size_t count)
-{
-    size_t row = column->limit == UINT64_MAX ? count : 0;
-    while (row < count && column->values[row] <= column->limit)
-        row++;
-    return row;
 }
 
 /* The rows before a bad one are still given. */
 static void decoder_decode_rows(struct decoder *decoder)
 {
-    struct decoder_column *end = decoder->columns + decoder->column_count;
-    size_t count = MIN(decoder->rows_left, TRACE_BATCH_ROWS);
-    for (struct decoder_column *column = decoder->columns; column < end; column++) {
-        size_t good = column_take_codes(column, count);
-        if (good < count)
-            decoder_fail(decoder, column->field->name, "has fewer values than its block has rows");
-        count = good;
-    }
-    decoder_add_up(decoder, count);
-    for (struct decoder_column *column = decoder->columns; column < end; column++) {
-        size_t good = column_count_valid(column, count);
-        if (good < count)
-            decoder_fail_range(decoder, column->field);
-        count = good;
-    }
-    decoder->rows_left -= count;
+    struct column_fault fault = {0};
     decoder->row = 0;
-    decoder->row_count = count;
+    decoder->row_count = columns_decode(decoder->columns, decoder->column_count,
+                                        MIN(decoder->rows_left, TRACE_BATCH_ROWS), &fault);
+    decoder->rows_left -= decoder->row_count;
+    if (fault.field && fault.ran_out)
+        decoder_fail(decoder, fault.field->name, "has fewer values than its block has rows");
+    else if (fault.field)
+        decoder_fail_range(decoder, fault.field);
 }
 
 static const struct trace_record *decoder_give_row(struct decoder *decoder)
 {
-    const struct decoder_column *end = decoder->columns + decoder->column_count;
-    for (const struct decoder_column *column = decoder->columns; column < end; column++)
+    const struct coded_column *end = decoder->columns + decoder->column_count;
+    for (const struct coded_column *column = decoder->columns; column < end; column++)
         field_store(&decoder->record, column->field, column->values[decoder->row]);
     decoder->row++;
     return &decoder->record;

@@ -2,18 +2,8 @@
 #ifndef KSHIM_TRACES_DECODER_H
 #define KSHIM_TRACES_DECODER_H
 
-#include "traces/bytes.h"
-#include "traces/format.h"
+#include "traces/columns.h"
 #include "traces/rows.h"
-
-struct decoder_column {
-    const struct field *field;
-    struct cursor codes;
-    uint64_t limit;  /* the largest valid value */
-    uint64_t latest; /* the last value; for a sparse field, the last that was not zero */
-    const struct decoder_column *base; /* whose latest value its codes are differences from */
-    uint64_t *values;
-};
 
 /* Starts out zeroed. Set `content` to a frame's, then call decoder_next until it gives null. */
 struct decoder {
@@ -27,7 +17,7 @@ struct decoder {
     uint32_t spared;       /* a bit for each field of launches that is left as 0 */
     uint64_t values[TRACE_MAX_COLUMNS][TRACE_BATCH_ROWS]; /* by field */
     size_t column_count;
-    struct decoder_column columns[TRACE_MAX_COLUMNS];
+    struct coded_column columns[TRACE_MAX_COLUMNS];
     struct trace_frame frames[TRACE_MAX_FRAMES];
     char text[TRACE_MAX_TEXT + 1];
 };

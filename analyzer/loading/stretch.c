@@ -9,7 +9,8 @@ struct taking {
     struct recording *recording;
     uint64_t settled;
     size_t first, end; /* of the backlog's launches: those of the stretch are among these */
-    uint64_t last_ns;  /* when the last launch of its own steps ended */
+    size_t launch_count;
+    uint64_t last_ns; /* when the last launch of its own steps ended */
 };
 
 static struct waiting_step *taking_step(const struct taking *taking, size_t place)
@@ -44,6 +45,7 @@ static void taking_add_step(struct taking *taking, struct waiting_step *waiting,
     waiting->done |= is_own;
     if (!waiting->launch_count)
         return;
+    taking->launch_count += waiting->launch_count;
     taking->first = MIN(taking->first, waiting->first);
     taking->end = MAX(taking->end, waiting->end);
 }
@@ -63,32 +65,42 @@ static void taking_add_neighbours(struct taking *taking, size_t place, int way)
     }
 }
 
-static void taking_add_launch(struct taking *taking, const struct waiting_launch *waiting,
-                              uint32_t step)
+/* Those from `first` on that are of one step. Returns where they end. */
+static size_t taking_add_run(struct taking *taking, size_t first, uint32_t step)
 {
     struct recording *recording = taking->recording;
-    uint32_t position = (uint32_t)recording->launches.count;
-    struct launch *launch = VECTOR_PUSH(recording->launches);
-    *launch = waiting->launch;
-    launch->step = step;
-    if (waiting->call && recording->keeps_calls)
-        *VECTOR_PUSH(recording->calls) = (struct call_launch){waiting->call, step, position};
-    if (!launch->timed)
-        return;
-    *VECTOR_PUSH(recording->intervals) =
-        (struct interval){waiting->start_ns, waiting->end_ns, .launch = position};
+    const struct waiting_launch *from = taking->backlog->launches.items;
+    struct launch *launches = recording->launches.items;
+    struct interval *interval = recording->intervals.items + recording->intervals.count;
+    uint32_t position = (uint32_t)recording->launches.count, waiting_step = from[first].launch.step;
+    uint64_t last_ns = 0;
+    size_t i = first;
+    for (size_t end = taking->end; i < end && from[i].launch.step == waiting_step;
+         i++, position++) {
+        launches[position] = from[i].launch;
+        launches[position].step = step;
+        if (recording->keeps_calls && from[i].call)
+            *VECTOR_PUSH(recording->calls) = (struct call_launch){from[i].call, step, position};
+        if (!from[i].launch.timed)
+            continue;
+        *interval++ = (struct interval){from[i].start_ns, from[i].end_ns, .launch = position};
+        last_ns = MAX(last_ns, from[i].end_ns);
+    }
+    recording->launches.count = position;
+    recording->intervals.count = (size_t)(interval - recording->intervals.items);
     if (!recording->steps.items[step].is_context)
-        taking->last_ns = MAX(taking->last_ns, waiting->end_ns);
+        taking->last_ns = MAX(taking->last_ns, last_ns);
+    return i;
 }
 
 static void taking_add_launches(struct taking *taking)
 {
     const struct backlog *backlog = taking->backlog;
-    for (size_t i = taking->first; i < taking->end; i++) {
-        const struct waiting_launch *waiting = &backlog->launches.items[i];
-        uint32_t place = backlog->steps.items[waiting->launch.step].place;
-        if (place)
-            taking_add_launch(taking, waiting, place - 1);
+    VECTOR_RESERVE(taking->recording->launches, taking->launch_count);
+    VECTOR_RESERVE(taking->recording->intervals, taking->launch_count);
+    for (size_t i = taking->first; i < taking->end;) {
+        uint32_t place = backlog->steps.items[backlog->launches.items[i].launch.step].place;
+        i = place ? taking_add_run(taking, i, place - 1) : i + 1;
     }
 }
 

@@ -76,14 +76,17 @@ static void item_add(struct sequence *sequence, uint32_t launch)
 static void passage_add(struct passage *passage, const struct recording *recording,
                         const struct step *step, size_t first, uint32_t thread)
 {
-    for (size_t place = first; place < step->launch_count; place++) {
+    size_t count = passage->launches.count, end = step->launch_count;
+    VECTOR_RESERVE(passage->launches, end - first);
+    VECTOR_RESERVE(passage->sites, end - first);
+    for (size_t place = first; place < end; place++) {
         uint32_t position = step_launch(recording, step, place);
         const struct launch *launch = &recording->launches.items[position];
-        if (thread && launch->thread != thread)
-            continue;
-        *VECTOR_PUSH(passage->launches) = position;
-        *VECTOR_PUSH(passage->sites) = launch->site;
+        passage->launches.items[count] = position;
+        passage->sites.items[count] = launch->site;
+        count += !thread || launch->thread == thread;
     }
+    passage->launches.count = passage->sites.count = count;
 }
 
 /* Other threads' work, such as a copy for the next request, is no part of a pass. */

@@ -221,11 +221,11 @@ static void bad_usage_is_refused(UNUSED_STATE)
 
 static const char *after_report(const char *first, const char *second, int status)
 {
-    const char *items[] = {first, second};
+    part_list items[] = {{&first, 1}, {&second, 1}};
     fflush(stdout);
     int saved = dup(STDOUT_FILENO), file = creat("out", 0600);
     dup2(file, STDOUT_FILENO);
-    int actual = ab_print_after_report(&(string_list){items, COUNT(items)});
+    int actual = ab_print_after_report(&(process_list){items, COUNT(items)});
     dup2(saved, STDOUT_FILENO);
     close(saved);
     close(file);

@@ -69,7 +69,8 @@ static void files_that_are_no_traces_name_their_cause(UNUSED_STATE)
     assert_refused("report foreign --json", "foreign: not a kshim trace");
     assert_refused("report newer", "newer: format version 7 needs a newer kshim");
     assert_refused("report missing", "missing: cannot open: No such file");
-    assert_refused("report .", "is a directory");
+    assert_int_equal(mkdir("none", 0700), 0);
+    assert_refused("report none", "none: is a directory with no trace in it");
     assert_int_equal(chmod("empty", 0), 0);
     if (access("empty", R_OK) != 0)
         assert_refused("report empty", "Permission denied");
