@@ -246,7 +246,7 @@ static double sample_bytes_per_launch(const char *sample)
             script_add(record);
     trace_reader_close(reader);
     assert_true(launches.count > 10000 && times.count == launches.count);
-    for (size_t i = 0; i < times.count; i++) {
+    for (size_t i = 0; i < times.count && i < launches.count; i++) {
         if (i && times.items[i].start_ns / 200000000 != times.items[i - 1].start_ns / 200000000)
             script_flush();
         ADD(TRACE_LAUNCH, .launch = launches.items[i]);

@@ -9,7 +9,7 @@
 #include <sys/stat.h>
 
 /* Two full chunks and a little, so at least three frames of some 50 KB at the most. */
-#define BURST 90000
+#define BURST 90000UL
 #define MAX_PARTS 64
 
 struct part {
@@ -234,7 +234,7 @@ static void patterns_are_expanded(UNUSED_STATE)
     assert_string_equal(path, "%p/3.41-%p-%x%");
     assert_true(path_expand(path, "%r", &(struct path_values){"host", NULL, 41}));
     assert_string_equal(path, "0");
-    memcpy(memset(long_pattern, 'x', PATH_MAX - 1), "%h", 2);
+    memset(stpcpy(long_pattern, "%h"), 'x', PATH_MAX - 3);
     assert_true(path_expand(path, long_pattern, &(struct path_values){"ab"}));
     assert_false(path_expand(path, long_pattern, &(struct path_values){"abc"}));
 }
