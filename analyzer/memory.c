@@ -76,32 +76,27 @@ static uint64_t sorting_key(const struct sorting *sorting, const char *item)
     return key;
 }
 
-/* Sets aside the end of the first run that is out of place, and merges it with the second. */
+/* Sets aside the start of the second run, as far as it is out of place, and merges from the back.
+ */
 static void sorting_merge(struct sorting *sorting, size_t first, size_t middle, size_t end)
 {
-    size_t size = sorting->size, from = middle;
-    char *right = sorting->items + middle * size, *right_end = sorting->items + end * size;
-    uint64_t least = sorting_key(sorting, right);
-    while (from > first && sorting_key(sorting, sorting->items + (from - 1) * size) > least)
-        from--;
-    if (from == middle)
-        return;
-    while (sorting->spare_count < middle - from)
+    size_t size = sorting->size, count = 0;
+    char *begin = sorting->items + first * size, *left = sorting->items + middle * size;
+    uint64_t most = sorting_key(sorting, left - size);
+    while (middle + count < end && sorting_key(sorting, left + count * size) < most)
+        count++;
+    while (sorting->spare_count <= count)
         sorting->spare = memory_grow(sorting->spare, &sorting->spare_count, size);
-    char *out = sorting->items + from * size;
-    char *left = memcpy(sorting->spare, out, (middle - from) * size);
-    for (char *left_end = left + (middle - from) * size; left < left_end;) {
-        char *to = right;
-        for (uint64_t key = sorting_key(sorting, left);
-             to < right_end && sorting_key(sorting, to) < key;)
-            to += size;
-        out = (char *)memmove(out, right, (size_t)(to - right)) + (to - right);
-        right = to;
-        uint64_t bound = right < right_end ? sorting_key(sorting, right) : UINT64_MAX;
-        for (to = left; to < left_end && sorting_key(sorting, to) <= bound;)
-            to += size;
-        out = mempcpy(out, left, (size_t)(to - left));
-        left = to;
+    memcpy(sorting->spare, left, count * size);
+    for (; count; count--) {
+        const char *item = sorting->spare + (count - 1) * size;
+        char *from = left;
+        for (uint64_t key = sorting_key(sorting, item);
+             from > begin && sorting_key(sorting, from - size) > key;)
+            from -= size;
+        memmove(from + count * size, from, (size_t)(left - from));
+        memcpy(from + (count - 1) * size, item, size);
+        left = from;
     }
 }
 

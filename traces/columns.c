@@ -24,10 +24,11 @@ void columns_link(struct coded_column *columns, size_t count)
 static inline uint64_t code_take(struct cursor *codes)
 {
     const uint8_t *at = codes->at;
-    if (cursor_left(codes) < 2 || at[0] & at[1] & 0x80)
-        return cursor_take_varint(codes);
-    if (at[0] < 0x80)
+    size_t left = cursor_left(codes);
+    if (left && at[0] < 0x80)
         return *codes->at++;
+    if (left < 2 || at[1] >= 0x80)
+        return cursor_take_varint(codes);
     codes->at += 2;
     return (at[0] & 0x7fU) | (uint64_t)at[1] << 7;
 }
@@ -41,7 +42,8 @@ static inline bool codes_are_zeros(const struct cursor *codes)
 }
 
 /* Many columns hardly change, so eight rows are tried at once. Returns how many rows are good. */
-static inline size_t column_decode_alone(struct coded_column *column, size_t rows, bool sparse)
+__attribute__((always_inline)) static inline size_t column_decode_alone(struct coded_column *column,
+                                                                        size_t rows, bool sparse)
 {
     struct cursor codes = column->codes;
     uint64_t latest = column->latest, limit = column->limit, *values = column->values;

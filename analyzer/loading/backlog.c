@@ -72,38 +72,52 @@ static int launch_compare(const void *a, const void *b)
                    ((const struct waiting_launch *)b)->launch.id);
 }
 
-/* Ids mostly have no gaps, so the latest find mostly saves the search. While the launches are out
- * of order, it may miss one. */
-static inline struct waiting_launch *backlog_find(struct backlog *backlog, uint64_t id)
+/* Times mostly come in order, and ids mostly have no gaps, so `near` saves the search. While the
+ * launches are out of order, it may miss one. Gives the count of launches if it finds none. */
+static inline size_t backlog_find(const struct backlog *backlog, uint64_t id, size_t near)
 {
-    struct waiting_launch *launches = backlog->launches.items, *found = NULL;
-    size_t count = backlog->launches.count, from = backlog->latest_timed;
-    if (from < count) {
-        uint64_t guess = from + (id - launches[from].launch.id);
-        if (guess < count && launches[guess].launch.id == id)
-            found = &launches[guess];
-        else if (from + 1 < count && launches[from + 1].launch.id == id)
-            found = &launches[from + 1];
-    }
-    if (!found && count)
-        found = bsearch(&(struct waiting_launch){.launch.id = id}, launches, count,
-                        sizeof *launches, launch_compare);
-    if (found)
-        backlog->latest_timed = (uint32_t)(found - launches);
-    return found;
+    const struct waiting_launch *launches = backlog->launches.items;
+    size_t count = backlog->launches.count;
+    if (near + 1 < count && launches[near + 1].launch.id == id)
+        return near + 1;
+    uint64_t guess = near < count ? near + (id - launches[near].launch.id) : count;
+    if (guess < count && launches[guess].launch.id == id)
+        return guess;
+    const struct waiting_launch *found =
+        count ? bsearch(&(struct waiting_launch){.launch.id = id}, launches, count,
+                        sizeof *launches, launch_compare)
+              : NULL;
+    return found ? (size_t)(found - launches) : count;
 }
 
-void backlog_add_time(struct backlog *backlog, uint64_t launch, uint64_t start_ns, uint64_t end_ns,
-                      uint32_t more)
+size_t backlog_add_times(struct backlog *backlog, struct time_columns times, size_t count)
 {
-    struct waiting_launch *own = backlog_find(backlog, launch);
-    if (!own || more || own->launch.timed) {
-        *VECTOR_PUSH(backlog->loose) = (struct trace_time){launch, start_ns, end_ns, .more = more};
-        return;
+    size_t impossible = 0, near = backlog->latest_timed;
+    for (size_t i = 0; i < count; i++) {
+        uint64_t id = times.launch[i], start_ns = times.start_ns[i], end_ns = times.end_ns[i];
+        if (end_ns < start_ns || end_ns > INT64_MAX) {
+            impossible++;
+            continue;
+        }
+        if (!id) {
+            *VECTOR_PUSH(backlog->unhooked) =
+                (struct interval){.start_ns = start_ns, .end_ns = end_ns};
+            continue;
+        }
+        size_t found = backlog_find(backlog, id, near);
+        struct waiting_launch *own =
+            found < backlog->launches.count ? &backlog->launches.items[near = found] : NULL;
+        if (!own || times.more[i] || own->launch.timed) {
+            *VECTOR_PUSH(backlog->loose) =
+                (struct trace_time){id, start_ns, end_ns, .more = (uint32_t)times.more[i]};
+            continue;
+        }
+        own->launch.timed = true;
+        own->start_ns = start_ns;
+        own->end_ns = end_ns;
     }
-    own->launch.timed = true;
-    own->start_ns = start_ns;
-    own->end_ns = end_ns;
+    backlog->latest_timed = (uint32_t)near;
+    return impossible;
 }
 
 static void backlog_locate_steps(struct backlog *backlog)
@@ -198,7 +212,8 @@ void backlog_shrink(struct backlog *backlog)
     backlog_shrink_launches(backlog);
     backlog_shrink_steps(backlog);
     VECTOR_EACH (time, backlog->loose)
-        if (time->launch > latest_id || backlog_find(backlog, time->launch))
+        if (time->launch > latest_id ||
+            backlog_find(backlog, time->launch, 0) < backlog->launches.count)
             backlog->loose.items[kept++] = *time;
     backlog->loose.count = kept;
 }

@@ -27,6 +27,10 @@ struct waiting_step {
 
 typedef VECTOR(struct trace_time) time_list;
 
+struct time_columns {
+    const uint64_t *launch, *start_ns, *end_ns, *more;
+};
+
 /* Starts out zeroed. */
 struct backlog {
     VECTOR(struct waiting_launch) launches; /* by id, unless `disordered` */
@@ -50,8 +54,8 @@ struct backlog {
 struct waiting_launch *backlog_make_room(struct backlog *backlog, size_t count);
 void backlog_add_launches(struct backlog *backlog, const uint64_t *steps, const uint64_t *layers,
                           size_t count);
-void backlog_add_time(struct backlog *backlog, uint64_t launch, uint64_t start_ns, uint64_t end_ns,
-                      uint32_t more);
+/* Returns how many were impossible, and so left out. */
+size_t backlog_add_times(struct backlog *backlog, struct time_columns times, size_t count);
 void backlog_add_step(struct backlog *backlog, const struct trace_step *record);
 
 /* Comes before stretches are taken. */

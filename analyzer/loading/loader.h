@@ -25,8 +25,8 @@ extern const struct pace usual_pace;
 
 /* The site of the latest launch whose fields had this hash. */
 struct guess {
-    trace_id name, layer, stack;
-    uint32_t kind, named_by;
+    uint64_t names; /* the layer, then the name, in 32 bits each */
+    uint64_t rest;  /* the kind, a bit for an open-ended weight, and the stack */
     uint32_t site;
 };
 

@@ -15,31 +15,28 @@ static const char *recording_layer(struct recording *recording, trace_id id)
     return *layer;
 }
 
-static uint32_t site_of(struct recording *recording, const struct guess *launch)
+static uint32_t site_of(struct recording *recording, uint64_t names, uint64_t rest)
 {
-    /* A kind from a later release is at least not a kernel. */
-    uint32_t kind = launch->kind <= TRACE_MEMSET ? launch->kind : TRACE_COPY;
-    struct site site = {recording_layer(recording, launch->layer), kind, launch->name,
-                        .stack = launch->stack};
+    struct site site = {recording_layer(recording, (trace_id)(names >> 32)), (uint32_t)(rest >> 33),
+                        (trace_id)names, .stack = (trace_id)rest};
     if (site.layer) {
         site.named_by = NAMED_BY_CHECKPOINT;
-        site.weight =
-            launch->named_by == TRACE_NAMED_BY_FIRST_WEIGHT ? WEIGHT_OPEN_ENDED : WEIGHT_WHOLE;
+        site.weight = rest >> 32 & 1 ? WEIGHT_OPEN_ENDED : WEIGHT_WHOLE;
     }
     return recording_add_site(recording, site);
 }
 
-static uint32_t loader_site(struct loader *loader, struct guess launch)
+/* A kind from a later release is at least not a kernel. */
+static inline uint32_t loader_site(struct loader *loader, uint64_t name, uint64_t layer,
+                                   uint64_t stack, uint64_t kind, uint64_t named_by)
 {
-    uint32_t hash = launch.name * 0x9e3779b1U + launch.layer * 0x85ebca6bU +
-                    (launch.stack + launch.kind) * 0xc2b2ae35U;
-    struct guess *guess = &loader->guesses[hash >> (32 - GUESS_BITS)];
-    if (!guess->site || guess->name != launch.name || guess->layer != launch.layer ||
-        guess->stack != launch.stack || guess->kind != launch.kind ||
-        guess->named_by != launch.named_by) {
-        *guess = launch;
-        guess->site = site_of(loader->recording, guess);
-    }
+    uint64_t names = layer << 32 | name;
+    uint64_t rest = (kind <= TRACE_MEMSET ? kind : TRACE_COPY) << 33 |
+                    (uint64_t)(named_by == TRACE_NAMED_BY_FIRST_WEIGHT) << 32 | stack;
+    uint64_t hash = names * 0x9e3779b97f4a7c15U + rest * 0xc2b2ae3d27d4eb4fU;
+    struct guess *guess = &loader->guesses[hash >> (64 - GUESS_BITS)];
+    if (!guess->site || guess->names != names || guess->rest != rest)
+        *guess = (struct guess){names, rest, site_of(loader->recording, names, rest)};
     return guess->site;
 }
 
@@ -58,10 +55,9 @@ static void loader_fill_launches(struct loader *loader, const struct trace_rows 
     struct recording *recording = loader->recording;
     size_t kernels = 0, memsets = 0, ranges = recording->ranges.count;
     for (size_t i = 0; i < rows->count; i++) {
-        struct guess fields = {(trace_id)name[i], (trace_id)layer[i], (trace_id)stack[i],
-                               (uint32_t)kind[i], .named_by = (uint32_t)named_by[i]};
+        uint32_t site = loader_site(loader, name[i], layer[i], stack[i], kind[i], named_by[i]);
         launches[i].launch = (struct launch){.id = id[i],
-                                             .site = loader_site(loader, fields),
+                                             .site = site,
                                              .altered = altered[i],
                                              .in_graph = graph[i],
                                              .range = range[i] <= ranges ? (trace_id)range[i] : 0,
@@ -83,19 +79,13 @@ static void loader_add_launches(struct loader *loader, const struct trace_rows *
 
 static void loader_add_times(struct loader *loader, const struct trace_rows *rows)
 {
-    const uint64_t *launch = COLUMN(time.launch), *start = COLUMN(time.start_ns),
-                   *end = COLUMN(time.end_ns), *kind = COLUMN(time.kind), *more = COLUMN(time.more);
-    for (size_t i = 0; i < rows->count; i++) {
-        if (!launch[i])
+    const struct time_columns times = {COLUMN(time.launch), COLUMN(time.start_ns),
+                                       COLUMN(time.end_ns), COLUMN(time.more)};
+    const uint64_t *kind = COLUMN(time.kind);
+    for (size_t i = 0; i < rows->count; i++)
+        if (!times.launch[i])
             loader->recording->unhooked_kernels += kind[i] == TRACE_KERNEL;
-        if (end[i] < start[i] || end[i] > INT64_MAX)
-            loader->recording->dropped++;
-        else if (launch[i])
-            backlog_add_time(&loader->backlog, launch[i], start[i], end[i], (uint32_t)more[i]);
-        else
-            *VECTOR_PUSH(loader->backlog.unhooked) =
-                (struct interval){.start_ns = start[i], .end_ns = end[i]};
-    }
+    loader->recording->dropped += backlog_add_times(&loader->backlog, times, rows->count);
 }
 
 static void loader_add_process(struct loader *loader, const struct trace_process *record)

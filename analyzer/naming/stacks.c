@@ -9,6 +9,7 @@
 struct run {
     struct recording *recording;
     struct step *step;
+    uint64_t group[2]; /* what tells the step from other kinds */
     const char *layer, *layer_before;
     VECTOR(struct launch *) launches;
 };
@@ -17,31 +18,43 @@ struct run {
 static position_list *run_lender(const struct run *run)
 {
     struct naming *naming = &run->recording->naming;
-    const struct trace_step *step = &run->step->record;
-    const uint64_t key[] = {(uint64_t)step->kind << 32 | step->variant, step_shape_class(step),
-                            (uintptr_t)run->layer, (uintptr_t)run->layer_before};
-    uint32_t number = index_add(&naming->lender_index, key, sizeof key);
-    while (number >= naming->lenders.count)
-        *VECTOR_PUSH(naming->lenders) = (position_list){0};
-    return &naming->lenders.items[number];
+    const uint64_t key[] = {run->group[0], run->group[1], (uintptr_t)run->layer,
+                            (uintptr_t)run->layer_before};
+    struct lender *lenders = naming->lenders.items;
+    uint32_t number = lenders ? lenders[naming->latest_lender].next : 0;
+    if (!lenders || lenders[number].key[0] != key[0] || lenders[number].key[1] != key[1] ||
+        lenders[number].key[2] != key[2] || lenders[number].key[3] != key[3]) {
+        number = index_add(&naming->lender_index, key, sizeof key);
+        while (number >= naming->lenders.count)
+            *VECTOR_PUSH(naming->lenders) =
+                (struct lender){.key = {key[0], key[1], key[2], key[3]}};
+        naming->lenders.items[naming->latest_lender].next = number;
+    }
+    naming->latest_lender = number;
+    return &naming->lenders.items[number].sites;
 }
 
-static void run_teach(struct run *run)
+static void sites_take(position_list *sites, const struct run *run)
 {
-    position_list *sites = run_lender(run);
     sites->count = 0;
     VECTOR_EACH (launch, run->launches)
         *VECTOR_PUSH(*sites) = (*launch)->site;
 }
 
+static void run_teach(struct run *run)
+{
+    sites_take(run_lender(run), run);
+}
+
 static void run_teach_if_new(struct run *run)
 {
-    if (!run_lender(run)->count)
-        run_teach(run);
+    position_list *sites = run_lender(run);
+    if (!sites->count)
+        sites_take(sites, run);
 }
 
 /* False if they are not the same kernel. */
-static bool launch_borrow(struct run *run, size_t place, uint32_t site)
+static inline bool launch_borrow(struct run *run, size_t place, uint32_t site)
 {
     struct launch *launch = run->launches.items[place];
     const struct site *sites = run->recording->sites.items;
@@ -72,6 +85,8 @@ static void step_each_run(struct run *run, struct step *step, void (*visit)(stru
 {
     const struct recording *recording = run->recording;
     run->step = step;
+    run->group[0] = (uint64_t)step->record.kind << 32 | step->record.variant;
+    run->group[1] = step_shape_class(&step->record);
     run->layer = run->layer_before = NULL;
     run->launches.count = 0;
     for (size_t place = 0; place < step->launch_count; place++) {
@@ -101,10 +116,13 @@ static bool step_lends(const struct step *step)
 void stacks_lend(struct recording *recording)
 {
     struct run run = {.recording = recording};
+    bool borrows = false;
     if (recording->process.stamped)
         return;
+    VECTOR_EACH (step, recording->steps)
+        borrows |= step->record.detail == TRACE_LISTED;
     VECTOR_EACH (step, recording->ordered_steps)
-        if (step_lends(*step))
+        if (borrows && step_lends(*step))
             step_each_run(&run, *step, run_teach_if_new);
     VECTOR_EACH (step, recording->ordered_steps) {
         if (step_lends(*step))

@@ -14,8 +14,8 @@ void naming_forget(struct naming *naming)
 void naming_free(struct naming *naming)
 {
     naming_forget(naming);
-    VECTOR_EACH (sites, naming->lenders)
-        free(sites->items);
+    VECTOR_EACH (lender, naming->lenders)
+        free(lender->sites.items);
     free(naming->answers.items);
     free(naming->extents.items);
     free(naming->blocks.items);

@@ -4,6 +4,13 @@
 
 #include "analyzer/index.h"
 
+/* The sites that a run of launches had in a sampled step. */
+struct lender {
+    uint64_t key[4];
+    position_list sites;
+    uint32_t next; /* the one that was last needed after it */
+};
+
 /* What is known of an NVTX range. */
 struct extent {
     uint64_t step; /* counted by `measured_steps`: the one that the next five describe */
@@ -23,7 +30,8 @@ struct naming {
     size_t remembered;
 
     struct index lender_index;
-    VECTOR(position_list) lenders; /* of stacks */
+    VECTOR(struct lender) lenders;
+    uint32_t latest_lender;
 
     size_t widened_sites;
     VECTOR(struct extent) extents; /* by a range's id, less 1 */

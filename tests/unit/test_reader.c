@@ -52,7 +52,7 @@ static void unknown_tags_fields_and_columns_are_skipped(UNUSED_STATE)
     content_write(CONTENT(99, 3, 0xff, 0xff, 0xff,                     /* an unknown tag */
                           TRACE_STRING, 6, 1, 2, 'h', 'i', 0xff, 0xff, /* more after the text */
                           TRACE_SAMPLE, 12, 2, 2, 14, 2, 2, 20, 1, 0, 3, 9, 9, 9, /* a 4th column */
-                          TRACE_END, 2, 5, 42));
+                          TRACE_END, 3, 5, 0, 42));
     struct trace_reader *reader = trace_reader_open("t.kst");
     assert_string_equal(trace_reader_next(reader)->string.text, "hi");
     assert_int_equal(trace_reader_next(reader)->sample.launch, 7);
