@@ -14,7 +14,7 @@
 #define UNSHARE "/usr/bin/unshare --map-root-user --mount --pid --fork --mount-proc "
 #define LAUNCHES_A_STEP 26 /* two copies, and a memset and three kernels for each matrix */
 
-static const char *const modes[] = {SERVER, "linked steered"};
+static const char *const modes[] = {SERVER, "linked steered", SERVER " graph"};
 
 static void assert_fails(const struct run *run, int status, const char *words)
 {
@@ -68,12 +68,13 @@ TEST(status_agrees_with_the_trace_that_flush_has_filled)
         run_load_traces(server);
         const json_t *answer = ctl_json(server, "status");
         assert_int_equal(integer_at(answer, "pid"), server->pid);
-        assert_string_equal(text_at(answer, "mode"), i ? "full" : "sampled");
+        bool is_sampled = strstr(command, SAMPLED);
+        assert_string_equal(text_at(answer, "mode"), is_sampled ? "sampled" : "full");
         assert_string_equal(basename(trace_named(answer)), basename(server->traces[0].file));
         assert_true(integer_at(answer, "launches") >= 9L * LAUNCHES_A_STEP);
         assert_int_equal(integer_at(answer, "launches"), trace_count(server->traces, TRACE_LAUNCH));
         assert_int_equal(integer_at(answer, "steps"), trace_count(server->traces, TRACE_STEP) - 1);
-        assert_int_equal(json_is_object(json_object_get(answer, "cost")), !i);
+        assert_int_equal(json_is_object(json_object_get(answer, "cost")), is_sampled);
         server_stop(server);
         assert_string_equal(server->err, "");
     }

@@ -79,11 +79,17 @@ static json_t *layers_reported(const struct run *run, const char *options)
     return json_object_get(json_of(report), "layers");
 }
 
+/* 0 if it has no time of its own. */
+static double seconds_of_layer(const json_t *layer)
+{
+    return json_number_value(json_object_get(layer, "time_ns")) / 1e9;
+}
+
 static double seconds_reported(const json_t *layers)
 {
     double seconds = 0;
     for (size_t i = 0; i < json_array_size(layers); i++)
-        seconds += (double)integer_at(json_array_get(layers, i), "time_ns") / 1e9;
+        seconds += seconds_of_layer(json_array_get(layers, i));
     return seconds;
 }
 
@@ -93,12 +99,13 @@ static size_t assert_times_reported(const struct run *run, const json_t *samples
     const json_t *layers = layers_reported(run, " --at decode"), *layer;
     size_t named = 0, i;
     json_array_foreach (layers, i, layer) {
-        double seconds = (double)integer_at(layer, "time_ns") / 1e9;
+        double seconds = seconds_of_layer(layer);
         const char *name = text_at(layer, "name");
         if (strcmp(text_at(layer, "named_by"), "none") == 0)
             continue;
         named++;
-        assert_near(sum_of(samples, LAYER_TIME, "layer", name), seconds, name);
+        double sum = sum_of(samples, LAYER_TIME, "layer", name);
+        assert_near(isnan(sum) ? 0 : sum, seconds, name);
     }
     assert_near(total_of(samples, LAYER_TIME), seconds_reported(layers), "the sum");
     return named;
@@ -107,7 +114,8 @@ static size_t assert_times_reported(const struct run *run, const json_t *samples
 TEST(each_layer_has_the_time_that_the_report_gives_it)
 {
     static const char *const commands[] = {METRICS "linked steered brief",
-                                           METRICS SAMPLED "linked steered brief"};
+                                           METRICS SAMPLED "linked steered brief",
+                                           METRICS SAMPLED "linked steered brief graph"};
     for (size_t i = 0; i < COUNT(commands); i++) {
         const struct run *run = run_both(commands[i]);
         const json_t *samples = scrape(run);
@@ -124,6 +132,19 @@ TEST(each_layer_has_the_time_that_the_report_gives_it)
         assert_int_equal(count_of(samples, "kshim_cost_seconds_total"), i ? 3 : 0);
         assert_string_equal(run->err, "");
     }
+}
+
+TEST(a_graph_that_was_timed_whole_is_not_given_to_any_layer)
+{
+    const struct run *run = run_both(METRICS SAMPLED "linked steered brief graph for_device");
+    size_t joints = 0;
+    FOR_RECORDS (record, trace_of(run), TRACE_TIME)
+        joints += record->time.more > 0;
+    assert_true(joints > 0);
+    const json_t *samples = scrape(run);
+    assert_int_equal(count_of(samples, LAYER_TIME), 1);
+    assert_near(sum_of(samples, LAYER_TIME, "layer", "(several)"),
+                seconds_reported(layers_reported(run, "")), "the graph");
 }
 
 TEST(every_step_is_in_the_histogram_though_few_are_sampled)

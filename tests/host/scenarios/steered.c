@@ -129,6 +129,19 @@ static void step_give(int step)
     CHECK(cuMemcpyAsync((uintptr_t)server.output, server.x, WIDTH * sizeof(float), server.stream));
 }
 
+/* With "for_device" a kernel might launch it, so no copy of it can run in its place. */
+static CUgraphExec step_capture(void)
+{
+    CUgraph graph;
+    CUgraphExec exec;
+    CHECK(cuStreamBeginCapture(server.stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
+    step_give(0);
+    CHECK(cuStreamEndCapture(server.stream, &graph));
+    CHECK(cuGraphInstantiateWithFlags(
+        &exec, graph, variant_is("for_device") ? CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH : 0));
+    return exec;
+}
+
 static uint32_t answer_hash(void)
 {
     uint32_t hash = 0;
@@ -161,8 +174,12 @@ static void serve(void)
     uint32_t first = 0;
     int step = 0;
     server_load();
+    CUgraphExec exec = variant_is("graph") ? step_capture() : NULL;
     for (; variant_is("brief") ? step < BRIEF_STEPS : !file_is_there("stop"); step++) {
-        step_give(step);
+        if (exec)
+            CHECK(cuGraphLaunch(exec, server.stream));
+        else
+            step_give(step);
         uint32_t hash = answer_hash();
         first = step ? first : hash;
         REQUIRE(hash == first);
@@ -197,7 +214,8 @@ SCENARIO(steered)
         serve();
         return;
     }
-    if (!fork() && !fork())
+    bool is_child = !fork();
+    if (is_child && !fork())
         serve();
     children_await();
 }
