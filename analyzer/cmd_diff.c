@@ -16,7 +16,7 @@ static void diff_print_help(void)
 {
     puts("Usage: kshim diff A B [options]\n\n"
          "Compares trace B with trace A, layer by layer, in time and in error. Record both with\n"
-         "--full for times, and with --shadow for errors.\n\n"
+         "--full for kernel times, and with --shadow for errors.\n\n"
          "Options:\n"
          "  --least-effect SHARE    a smaller change is not called a difference (default 5%)\n"
          "  --at STEP               only these steps: prefill, decode, other, N, KIND:N or all\n"

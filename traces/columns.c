@@ -1,8 +1,10 @@
 #include "traces/columns.h"
 
+#include <endian.h>
 #include <sys/param.h>
 
 #define WORD sizeof(uint64_t)
+#define CONTINUATION_BITS 0x8080808080808080U /* of the varints in a word */
 
 /* A base that has no column stays 0. */
 void columns_link(struct coded_column *columns, size_t count)
@@ -33,12 +35,25 @@ static inline uint64_t code_take(struct cursor *codes)
     return (at[0] & 0x7fU) | (uint64_t)at[1] << 7;
 }
 
-static inline bool codes_are_zeros(const struct cursor *codes)
+/* The next eight bytes, or a word with every bit set. */
+static inline uint64_t codes_peek(const struct cursor *codes)
 {
-    uint64_t word = 1;
+    uint64_t word = UINT64_MAX;
     if (cursor_left(codes) >= WORD)
         memcpy(&word, codes->at, WORD);
-    return !word;
+    return le64toh(word);
+}
+
+/* Eight codes of one byte each. False if a value is over the limit. */
+static inline bool word_decode(uint64_t word, uint64_t latest, uint64_t limit, uint64_t *values)
+{
+    uint64_t most = 0;
+#pragma GCC unroll 8
+    for (size_t i = 0; i < WORD; i++) {
+        values[i] = latest = delta_decode((uint8_t)(word >> 8 * i), latest);
+        most = MAX(most, latest);
+    }
+    return most <= limit;
 }
 
 /* Many columns hardly change, so eight rows are tried at once. Returns how many rows are good. */
@@ -49,14 +64,20 @@ __attribute__((always_inline)) static inline size_t column_decode_alone(struct c
     uint64_t latest = column->latest, limit = column->limit, *values = column->values;
     size_t row = 0;
     while (row < rows) {
-        if (rows - row >= WORD && codes_are_zeros(&codes)) {
+        uint64_t word = rows - row >= WORD ? codes_peek(&codes) : UINT64_MAX;
+        if (!word) {
+#pragma GCC unroll 8
             for (size_t i = 0; i < WORD; i++)
                 values[row + i] = sparse ? 0 : latest;
+        }
+        if (!word || (!sparse && !(word & CONTINUATION_BITS) &&
+                      word_decode(word, latest, limit, &values[row]))) {
             row += WORD;
             codes.at += WORD;
+            latest = sparse ? latest : values[row - 1];
             continue;
         }
-        for (size_t end = MIN(row + 2 * WORD, rows); row < end; row++) {
+        for (size_t end = MIN(row + WORD, rows); row < end; row++) {
             uint64_t code = code_take(&codes);
             uint64_t value = sparse ? sparse_decode(code, latest) : delta_decode(code, latest);
             if (codes.failed || value > limit) {

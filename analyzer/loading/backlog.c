@@ -112,6 +112,7 @@ size_t backlog_add_times(struct backlog *backlog, struct time_columns times, siz
                 (struct trace_time){id, start_ns, end_ns, .more = (uint32_t)times.more[i]};
             continue;
         }
+        LOOK_AHEAD(own);
         own->launch.timed = true;
         own->start_ns = start_ns;
         own->end_ns = end_ns;
@@ -128,13 +129,6 @@ static void backlog_locate_steps(struct backlog *backlog)
         step_take_launches(&backlog->steps.items[backlog->launches.items[i].launch.step], i, 1);
 }
 
-static int step_compare(const void *a, const void *b, void *items)
-{
-    const struct waiting_step *steps = items;
-    return COMPARE(steps[*(const uint32_t *)a].record.index,
-                   steps[*(const uint32_t *)b].record.index);
-}
-
 void backlog_order(struct backlog *backlog)
 {
     if (backlog->latest_timed < backlog->launches.count) {
@@ -149,11 +143,9 @@ void backlog_order(struct backlog *backlog)
     }
     VECTOR_SORT_BY(backlog->loose, launch);
     backlog->order.count = backlog->cursor = 0;
-    for (uint32_t i = 0; i < backlog->steps.count; i++)
-        *VECTOR_PUSH(backlog->order) = i;
-    if (backlog->order.count)
-        qsort_r(backlog->order.items, backlog->order.count, sizeof *backlog->order.items,
-                step_compare, backlog->steps.items);
+    for (size_t i = 0; i < backlog->steps.count; i++)
+        *VECTOR_PUSH(backlog->order) = (struct step_place){backlog->steps.items[i].record.index, i};
+    VECTOR_SORT_BY(backlog->order, index);
 }
 
 /* Gives each step that stays its new position, plus 1, as its `place`. */
@@ -161,7 +153,7 @@ static void backlog_choose_staying(struct backlog *backlog)
 {
     size_t neighbours = 0;
     for (size_t i = backlog->order.count; i--;) {
-        struct waiting_step *step = &backlog->steps.items[backlog->order.items[i]];
+        struct waiting_step *step = &backlog->steps.items[backlog->order.items[i].position];
         step->place = !step->done || neighbours++ < NEIGHBOURS;
         backlog->startup_done |= step->done && !step->record.index;
     }

@@ -8,6 +8,9 @@
 /* The backlog's clock counts launches, and this many for each step's record. */
 #define STEP_WEIGHT 16
 
+/* The backlog is too large for a cache, so a walk through it asks for what is this far ahead. */
+#define LOOK_AHEAD(launch) __builtin_prefetch((const char *)(launch) + 1024)
+
 /* Its `launch.step` is a position in the backlog's steps. */
 struct waiting_launch {
     struct launch launch;
@@ -23,6 +26,11 @@ struct waiting_step {
     uint32_t first, end; /* its launches are among these positions */
     uint32_t launch_count;
     uint32_t place; /* in the stretch that is being made, plus 1 */
+};
+
+struct step_place {
+    uint64_t index;
+    size_t position;
 };
 
 typedef VECTOR(struct trace_time) time_list;
@@ -45,8 +53,8 @@ struct backlog {
     bool has_gap;      /* files are missing before the next step */
     bool startup_done; /* step 0 has left */
 
-    position_list order; /* set by backlog_order: the steps, by index */
-    size_t cursor;       /* in that: where the next stretch begins */
+    VECTOR(struct step_place) order; /* set by backlog_order: the steps, by index */
+    size_t cursor;                   /* in that: where the next stretch begins */
 };
 
 /* The caller fills in that many launches, and then adds them with their steps' indexes and layers.

@@ -9,7 +9,7 @@
 /* In lags: how long times that are behind their launches are waited for. */
 #define PATIENCE 12
 
-const struct pace usual_pace = {.lag = 128U << 10, .batch = 512U << 10, .stretch = 16U << 10};
+const struct pace usual_pace = {.lag = 128U << 10, .batch = 512U << 10, .stretch = 48U << 10};
 
 static const size_t unused_fields[] = {
     TRACE_FIELD(launch.bytes),        TRACE_FIELD(launch.stream),   TRACE_FIELD(launch.device),

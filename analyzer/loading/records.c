@@ -63,6 +63,7 @@ static void loader_fill_launches(struct loader *loader, const struct trace_rows 
                                              .range = range[i] <= ranges ? (trace_id)range[i] : 0,
                                              .thread = (uint32_t)thread[i]};
         launches[i].call = call[i];
+        LOOK_AHEAD(&launches[i]);
         kernels += kind[i] == TRACE_KERNEL;
         memsets += kind[i] == TRACE_MEMSET;
     }

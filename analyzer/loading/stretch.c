@@ -15,7 +15,7 @@ struct taking {
 
 static struct waiting_step *taking_step(const struct taking *taking, size_t place)
 {
-    return &taking->backlog->steps.items[taking->backlog->order.items[place]];
+    return &taking->backlog->steps.items[taking->backlog->order.items[place].position];
 }
 
 static bool step_is_ready(const struct taking *taking, const struct waiting_step *step)
@@ -77,6 +77,7 @@ static size_t taking_add_run(struct taking *taking, size_t first, uint32_t step)
     size_t i = first;
     for (size_t end = taking->end; i < end && from[i].launch.step == waiting_step;
          i++, position++) {
+        LOOK_AHEAD(&from[i]);
         launches[position] = from[i].launch;
         launches[position].step = step;
         if (recording->keeps_calls && from[i].call)
