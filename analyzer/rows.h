@@ -35,7 +35,8 @@ static inline bool group_is_eager(const struct group *group)
 /* Stamps slowed the steps that its lengths are of, for want of others. */
 static inline bool group_is_slowed(const struct group *group)
 {
-    return group->stamped && group->lengths.count && group->length_rank % 2;
+    return group->stamped && group->kind != TRACE_STARTUP && group->lengths.count &&
+           group->length_rank % 2;
 }
 
 /* A row's part in one group. */

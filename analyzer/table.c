@@ -94,6 +94,10 @@ static void stamps_note(const struct group *group)
                         figure_share(group->eager_ns, group->busy_ns).text);
     else
         text_print_line(2, "Times are between clock stamps, so each holds the gap before it.");
+    if (!group_is_eager(group) &&
+        group->busy_ns / group->timed / 2 > durations_median(&group->lengths))
+        text_print_line(2, "The host ran ahead of the GPU, so the median above is only the time to "
+                           "launch a step.");
 }
 
 static void heading_print(const struct heading *heading)

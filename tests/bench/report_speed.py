@@ -51,7 +51,8 @@ def measure(options, trace, case):
     print(
         f"{name}: {launches:,} recorded launches of {read:,}, in {steps:,} steps: "
         f"{statistics.median(seconds for _, seconds, _ in runs):.2f} s, "
-        f"{statistics.median(rates):.1f} M recorded launches/s ({rates[0]:.1f} to {rates[-1]:.1f}), "
+        f"{statistics.median(rates):.1f} M recorded launches/s "
+        f"({rates[0]:.1f} to {rates[-1]:.1f}), "
         f"{max(memory for _, _, memory in runs):.0f} MB",
         flush=True,
     )

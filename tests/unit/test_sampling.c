@@ -75,6 +75,7 @@ static void counted_steps_give_totals_and_latency(UNUSED_STATE)
     assert_contains(text, "15.0 us in hooks and 5.00 us in stamps, over 1.00 ms (2.00%)");
     assert_lacks(text, "not kernel times");
     assert_lacks(text, "coarse");
+    assert_lacks(text, "ran ahead");
     assert_json(report("t.kst --by step --at 20"),
                 "{'steps': 1, 'wall_ns': null, 'step_list': [{'detail': 'counted',"
                 " 'launches': null, 'all_launches': 2, 'latency_ns': 2007}]}");
@@ -132,6 +133,15 @@ static void a_whole_graph_time_does_not_dilute_the_layers(UNUSED_STATE)
     step_end(TRACE_SAMPLED, SAMPLED_NS);
     script_end();
     assert_json(report("t.kst"), "{'timed_steps': 1, 'layers': [{'step_ns': 300}, {}]}");
+}
+
+static void a_host_that_never_waits_is_pointed_out(UNUSED_STATE)
+{
+    trace_begin("t.kst", true);
+    sampled_run(1);
+    step_end(TRACE_COUNTED, 100);
+    script_end();
+    assert_contains(kshim("report t.kst").out, "The host ran ahead of the GPU");
 }
 
 static void stamps_are_not_compared_with_kernel_times(UNUSED_STATE)
@@ -260,6 +270,7 @@ int main(void)
         TEST(eager_times_are_not_called_kernel_times),
         TEST(nodes_timed_as_one_are_never_split),
         TEST(a_whole_graph_time_does_not_dilute_the_layers),
+        TEST(a_host_that_never_waits_is_pointed_out),
         TEST(stamps_are_not_compared_with_kernel_times),
         TEST(listed_steps_are_named_as_if_they_had_stacks),
         TEST(a_lone_sampled_step_is_named_as_among_others),
