@@ -212,6 +212,15 @@ TEST(the_path_may_be_a_folder)
     assert_string_equal(run->err, "");
 }
 
+static uint64_t kernels_reported(const struct run *run, const char *name)
+{
+    char command[PATH_MAX + 256];
+    snprintf(command, sizeof command, KSHIM_PROGRAM " report --json %s", path_in(run, name));
+    const char *key = strstr(run_plain(command)->out, "\"launches\":");
+    assert_non_null(key);
+    return strtoull(strchr(key, ':') + 1, NULL, 10);
+}
+
 static void assert_rotates_whole(int full, const char *command)
 {
     struct run *run = server_start(SHIM, full, command);
@@ -221,6 +230,8 @@ static void assert_rotates_whole(int full, const char *command)
     assert_string_equal(run->err, "");
     assert_int_equal(files.complete, files.count);
     assert_int_equal(files.kernels, kernels_launched(run));
+    assert_int_equal(kernels_reported(run, "."), files.kernels);
+    assert_int_equal(kernels_reported(run, "t.part2.kst"), files_read(run, "t.part2.kst").kernels);
 }
 
 TEST(the_files_of_a_rotation_add_up_to_what_was_launched)
