@@ -75,7 +75,7 @@ def test_every_product_has_cold_and_hot_times_by_events(runs, folder):
     rows = [expect.named_rows(report)[name] for name in products_in(folder)]
     assert all(row["cold_ns"] and row["hot_ns"] for row in rows), str(runs[0])
     assert sum(row["cold_ns"] for row in rows) > sum(row["hot_ns"] for row in rows)
-    assert report["calibrations"][0]["by_events"]
+    assert report["timing"]["calibrations"][0]["by_events"]
 
 
 def test_layers_are_blamed(runs):
