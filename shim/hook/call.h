@@ -80,6 +80,7 @@ struct call {
     struct understudy understudy;
     struct examined examined;
     struct launch launch;
+    struct sighting sighting;
     struct launch_list nodes; /* of a graph that is examined */
     uint64_t step, since;
     struct change *change;     /* that the what-ifs make to a kernel */

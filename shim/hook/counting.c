@@ -38,7 +38,7 @@ static enum course driver_approach(struct counter *counter)
     return course_choose(counter);
 }
 
-static bool driver_enter(struct counter *counter, CUstream stream, bool is_allowed)
+bool counting_enter(struct counter *counter, CUstream stream, bool is_allowed)
 {
     if (!is_allowed)
         atomic_store_explicit(&counter->is_in_driver, false, memory_order_release);
@@ -92,7 +92,7 @@ bool counting_kernel(struct addend *addend, CUstream stream, struct glance glanc
     struct counter *counter = pace.counter;
     enum course course = driver_approach(counter);
     addend->kernels = course == COUNT_IT;
-    return driver_enter(
+    return counting_enter(
         counter, stream,
         course != DISPATCH && counting_stream(stream) &&
             (course == FORWARD || pace.is_in_product ||
@@ -108,14 +108,14 @@ bool counting_graph(struct addend *addend, CUstream stream, CUgraphExec exec)
     bool is_allowed = course != DISPATCH && landmark && landmark->is_known &&
                       landmark->stream == counting_stream(stream) && landmark->stream;
     if (!is_allowed || course == FORWARD)
-        return driver_enter(counter, stream, is_allowed);
+        return counting_enter(counter, stream, is_allowed);
     if (!arrival_count(counter, landmark, &(struct glance){.handle = exec}, NULL))
-        return driver_enter(counter, stream, false);
+        return counting_enter(counter, stream, false);
     *addend = (struct addend){
         .kernels = landmark->kernels, .copies = landmark->copies, .memsets = landmark->memsets};
     if (!counter->step.tokens)
         counter->step.tokens = landmark->tokens;
-    return driver_enter(counter, stream, true);
+    return counting_enter(counter, stream, true);
 }
 
 bool counting_transfer(struct addend *addend, CUstream stream)
@@ -125,19 +125,23 @@ bool counting_transfer(struct addend *addend, CUstream stream)
     if (course == FORWARD)
         *addend = (struct addend){0};
     rest_note(counter);
-    return driver_enter(counter, stream, course != DISPATCH && counting_stream(stream));
+    return counting_enter(counter, stream, course != DISPATCH && counting_stream(stream));
 }
 
 bool counting_wait(void)
 {
     struct counter *counter = pace.counter;
     rest_note(counter);
-    return driver_enter(counter, NULL, driver_approach(counter) != DISPATCH);
+    return counting_enter(counter, NULL, driver_approach(counter) != DISPATCH);
 }
 
 void counting_end(const struct addend *addend, CUresult result)
 {
     struct counter *counter = pace.counter;
+    if (!counter) {
+        route_kernel_end(result);
+        return;
+    }
     if (result == CUDA_SUCCESS) {
         count_add(&counter->counts.kernels, addend->kernels);
         count_add(&counter->counts.copies, addend->copies);
@@ -150,8 +154,7 @@ void counting_end(const struct addend *addend, CUresult result)
         pace.has_waited = true;
         pace.rest_since_ns = clock_ns();
     }
-    atomic_store_explicit(&counter->is_in_driver, false, memory_order_release);
-    session_inside = false;
+    counting_enter(counter, NULL, false);
 }
 
 static bool operand_tells_tokens(const struct opener *opener, uint64_t address)
@@ -180,7 +183,8 @@ static bool product_count(const char *function, uint64_t a, uint64_t b, const st
 
 bool counting_product(const char *function, const void *a, const void *b)
 {
-    return product_count(function, (uintptr_t)a, (uintptr_t)b, NULL);
+    return route_product(function, a, b) ||
+           product_count(function, (uintptr_t)a, (uintptr_t)b, NULL);
 }
 
 bool counting_described_product(const struct product *product)

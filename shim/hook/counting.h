@@ -5,6 +5,7 @@
 #define KSHIM_SHIM_HOOK_COUNTING_H
 
 #include "shim/hook/call.h"
+#include "shim/hook/route.h"
 #include "shim/hook/session.h"
 #include "shim/program/counters.h"
 
@@ -26,6 +27,10 @@ bool counting_transfer(struct addend *addend, CUstream stream);
 bool counting_wait(void);
 void counting_end(const struct addend *addend, CUresult result);
 
+/* Ends a thread's approach to the driver, which began when it set `is_in_driver`: it goes in if
+ * `is_allowed`, and is otherwise outside again. */
+bool counting_enter(struct counter *counter, CUstream stream, bool is_allowed);
+
 /* The number by which a graph's landmark knows a stream; 0 for one that is not known. */
 uint32_t counting_stream(CUstream stream);
 
@@ -38,14 +43,16 @@ bool counting_described_product(const struct product *product);
 __attribute__((always_inline)) static inline bool counting_begin(struct addend *addend,
                                                                  const struct call *call)
 {
-    if (!pace.counter || session_inside)
-        return false;
     CUstream stream = stream_explicit(call->stream, call->per_thread);
+    struct glance glance = {call->function, call->params, call->extra, false};
+    if (session_inside)
+        return false;
+    if (!pace.counter)
+        return call->kind == CALL_KERNEL && route_is_open &&
+               route_kernel(stream, glance, call->config);
     switch (call->kind) {
     case CALL_KERNEL:
-        return counting_kernel(addend, stream,
-                               (struct glance){call->function, call->params, call->extra, false},
-                               call->config);
+        return counting_kernel(addend, stream, glance, call->config);
     case CALL_GRAPH:
         return counting_graph(addend, stream, call->exec);
     case CALL_COPY:

@@ -3,8 +3,10 @@
 #include "shim/audit/acts.h"
 #include "shim/examine/examine.h"
 #include "shim/hook/audited.h"
+#include "shim/hook/graph_changes.h"
 #include "shim/hook/lookup.h"
 #include "shim/hook/placing.h"
+#include "shim/hook/route.h"
 #include "shim/hook/session.h"
 #include "shim/hook/work.h"
 #include "shim/hook/work_graph.h"
@@ -43,6 +45,7 @@ static void modules_forget(void)
 {
     kernels_forget_handles();
     landmarks_forget_all();
+    routes_forget();
     reach_forget_modules();
 }
 
@@ -80,6 +83,7 @@ static void call_before(struct call *call)
     case CALL_FREE:
         examine_break("freed memory");
         allocations_remove(call->address, call->bytes);
+        routes_forget();
         break;
     case CALL_RELEASE_BACKING:
         backing_remove(call->handle);
@@ -106,11 +110,12 @@ static void call_before(struct call *call)
         streams_expect_capture(call->stream, call->context);
         break;
     case CALL_DESTROY_GRAPH:
-        work_graph_changed(call, call->exec);
+        graph_changes_see(call, call->exec);
         break;
     case CALL_DESTROY_STREAM:
         examine_break("destroyed a stream");
         landmarks_forget(call->stream);
+        routes_forget();
         streams_destroy(call->stream, call->context);
         break;
     case CALL_UNLOAD:
@@ -200,12 +205,12 @@ static void call_accepted(struct call *call)
         backing_add(call_output(call), call->memory);
         break;
     case CALL_INSTANTIATE:
-        work_graph_changed(call, address_pointer(call_output(call)));
+        graph_changes_see(call, address_pointer(call_output(call)));
         break;
     case CALL_UPDATE_GRAPH:
     case CALL_UPDATE_NODE:
     case CALL_ENABLE_NODE:
-        work_graph_changed(call, call->exec);
+        graph_changes_see(call, call->exec);
         break;
     case CALL_END_CAPTURE:
         if (call->captured_graph && *call->captured_graph)
@@ -240,6 +245,7 @@ static void call_start(struct call *call)
 {
     sampling_clock_in();
     gate_enter();
+    route_close();
     call->device = session_device();
     call->context = call->device ? call->device->context : NULL;
     call->stream = stream_explicit(call->stream, call->per_thread);

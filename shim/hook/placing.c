@@ -2,6 +2,7 @@
 
 #include "shim/examine/demand.h"
 #include "shim/examine/examine.h"
+#include "shim/hook/route.h"
 #include "shim/program/config.h"
 #include "shim/program/discovery.h"
 #include "shim/program/gate.h"
@@ -73,6 +74,7 @@ static void step_open(const struct arrival *arrival)
     if (purpose != PURPOSE_NONE)
         demand_step_begin(purpose == PURPOSE_SAMPLE);
     counters_bar(BAR_HELD, demand_wants_steps() || demand_examines_step());
+    route_restart();
     followed = 0;
 }
 
@@ -161,6 +163,8 @@ void placing_end(void)
         detail_set(PURPOSE_NONE);
     if (!placing_records() && counting_may_start())
         counters_start();
+    else
+        route_open();
 }
 
 void placing_pay(bool is_for_work)

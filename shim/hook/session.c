@@ -7,6 +7,7 @@
 #include "shim/examine/examine.h"
 #include "shim/examine/setup.h"
 #include "shim/examine/twin_code.h"
+#include "shim/hook/route.h"
 #include "shim/program/config.h"
 #include "shim/program/fatbins.h"
 #include "shim/program/gate.h"
@@ -16,7 +17,7 @@
 #include "shim/timing/activity.h"
 #include "shim/timing/clocks.h"
 #include "shim/timing/rivals.h"
-#include "shim/timing/stamps.h"
+#include "shim/timing/stamped_graphs.h"
 #include "shim/whatif/change.h"
 #include "shim/whatif/tally.h"
 
@@ -41,6 +42,7 @@ static void child_reset(void)
     process_state_reset();
     gate_forget_thread();
     counters_forget_thread();
+    route_forget_thread();
 }
 
 __attribute__((constructor)) static void session_load(void)
@@ -54,6 +56,7 @@ __attribute__((constructor)) static void session_load(void)
 
 static void samples_report(bool is_last)
 {
+    routes_collect();
     stamps_collect();
     activity_count_hooked(sampling_report(is_last));
 }
@@ -64,8 +67,10 @@ static void session_tick(void)
     if (state != SESSION_RUNNING)
         return;
     if (gate_enter_within(TICK_PATIENCE_NS)) {
-        if (state == SESSION_RUNNING)
+        if (state == SESSION_RUNNING) {
             samples_report(false);
+            stamped_graphs_tidy();
+        }
         gate_leave();
     }
     control_tick();
@@ -84,6 +89,7 @@ static void session_finish(void)
     state = SESSION_OVER;
     counters_bar(BAR_OVER, true);
     counters_stop();
+    route_close();
     examine_finish();
     change_plan_finish();
     tally_finish();

@@ -1,7 +1,9 @@
 #include "shim/hook/work.h"
 
 #include "shim/examine/ab/shapes.h"
+#include "shim/hook/graph_changes.h"
 #include "shim/hook/placing.h"
+#include "shim/hook/route.h"
 #include "shim/hook/work_product.h"
 #include "shim/program/captures.h"
 #include "shim/program/discovery.h"
@@ -15,12 +17,11 @@
 #include "shim/timing/activity.h"
 #include "shim/whatif/change.h"
 
-static PROCESS_STATE uint64_t last_launch;
+static PROCESS_STATE _Atomic uint64_t last_launch;
 
 uint64_t work_take_ids(uint64_t count)
 {
-    last_launch += count;
-    return last_launch - count + 1;
+    return atomic_fetch_add(&last_launch, count) + 1;
 }
 
 static struct naming kernel_place(const struct call *call, struct sighting *sighting)
@@ -104,11 +105,10 @@ static bool call_may_be_stamped(const struct call *call)
 static void launch_place(struct call *call)
 {
     struct launch *launch = &call->launch;
-    struct sighting sighting;
     bool is_alone = launch->kind == TRACE_KERNEL && !library.id && !pace.is_in_product;
     if (is_alone) {
         launch->origin.stack = placing_site_stack();
-        launch->naming = kernel_place(call, &sighting);
+        launch->naming = kernel_place(call, &call->sighting);
     } else if (library.id) {
         launch->naming = library.naming;
     }
@@ -117,7 +117,7 @@ static void launch_place(struct call *call)
     launch->id = work_take_ids(1);
     launch->shape = library.id ? library.shape : work_kernel_shape(launch);
     if (what_ifs_exist() && is_alone)
-        kernel_alter(call, &sighting);
+        kernel_alter(call, &call->sighting);
     else
         call->examined = examine_launch(call->device, launch, call->stream, NULL);
     call->step = steps_current()->index;
@@ -130,13 +130,18 @@ static void launch_place(struct call *call)
 void work_launch_begin(struct call *call)
 {
     struct launch *launch = &call->launch;
+    trace_id range = ranges_current();
+    call->is_ignored = call->captured && !range && !library.kept && graph_changes_are_routine();
+    if (call->is_ignored) {
+        captures_leave_out();
+        return;
+    }
     if (call->kind == CALL_KERNEL)
         launch_init_kernel(launch, call->function, call->config, call->cooperative, call->params,
                            call->extra);
     else
         *launch = transfer_describe(call);
-    launch->origin =
-        (struct origin){call->captured ? stacks_capture() : 0, ranges_current(), library.kept};
+    launch->origin = (struct origin){call->captured ? stacks_capture() : 0, range, library.kept};
     launch->call = library.id;
     if (call->captured)
         return;
@@ -176,6 +181,11 @@ void work_record(const struct call *call, const struct launch *launch, uint32_t 
     record.launch.stream = call->stream_id;
     record.launch.device = call->device ? (uint32_t)call->device->ordinal : 0;
     recorder_add(&record);
+    if (!graph && launch->kind == TRACE_KERNEL)
+        route_see_kernel(&(struct arrival){.glance.handle = call->function,
+                                           .sighting = launch->call ? NULL : &call->sighting,
+                                           .launch = launch},
+                         call->stream, &record.launch);
     steps_see_launches(1);
     sampling_see_recorded();
     activity_count_hooked(launch->kind == TRACE_KERNEL);
@@ -186,7 +196,8 @@ void work_launch_accepted(struct call *call)
     struct launch *launch = &call->launch;
     library.kernels += launch->kind == TRACE_KERNEL;
     if (call->captured) {
-        captures_add(stream_captured_node(call->stream), launch);
+        if (!call->is_ignored)
+            captures_add(stream_captured_node(call->stream), launch);
         return;
     }
     bool altered = call->change ? change_end(call->change, call->stream, call->context, true)

@@ -14,7 +14,7 @@ void work_change_end(struct call *call);
 
 /* What a graph's nodes share with other launches. */
 
-/* Sets so many ids aside, and returns the first. */
+/* Sets so many ids aside, and returns the first. It needs no gate. */
 uint64_t work_take_ids(uint64_t count);
 uint32_t work_kernel_shape(const struct launch *launch);
 void work_see_code(bool *has_run);

@@ -2,6 +2,7 @@
 
 #include "shim/examine/ab/shapes.h"
 #include "shim/hook/counting.h"
+#include "shim/hook/graph_changes.h"
 #include "shim/hook/placing.h"
 #include "shim/hook/work.h"
 #include "shim/hook/work_product.h"
@@ -35,6 +36,7 @@ static void graph_place(struct call *call, struct graph *graph)
             cue->name = node->launch.kernel->name;
             cue->blocks = launch_blocks(&node->launch);
             first = node->sighting;
+            graph->opening_rank = rank + 1;
             arrival.sighting = &first;
         }
         weight_returns = node->sighting.tensors[0] && steps_weight_returns(&node->sighting);
@@ -114,6 +116,7 @@ void work_graph_begin(struct call *call)
         return;
     examine_barrier();
     call->is_ignored = !placing_begin(true);
+    graph_changes_catch_up(call->exec);
     struct graph *graph = graphs_find(call->exec);
     if (graph)
         stamped_graph_order(graph, call->stream, call->stream_id);
@@ -127,6 +130,7 @@ void work_graph_begin(struct call *call)
     call->step = steps_current()->index;
     call->is_recorded = placing_records();
     /* Other threads' calls may change the graph during a pause, so it is found anew after one. */
+    graph_changes_catch_up(call->exec);
     graph = graphs_find(call->exec);
     if (graph)
         graph_ready(call, graph);
@@ -213,34 +217,4 @@ void work_graph_accepted(struct call *call)
         landmark_fill(landmark, graph);
     for (size_t i = 0; call->examined.is_windowed && i < call->nodes.count; i++)
         window_add(&call->nodes.items[i]);
-}
-
-void work_graph_changed(const struct call *call, CUgraphExec exec)
-{
-    struct landmark *landmark = landmarks_find(exec);
-    if (landmark)
-        landmark->is_known = false;
-    switch (call->kind) {
-    case CALL_INSTANTIATE:
-        landmarks_forget(exec);
-        graphs_instantiated(exec, call->graph);
-        if (!config_is_full())
-            stamped_graphs_instantiated(exec, call->graph, call->device);
-        break;
-    case CALL_DESTROY_GRAPH:
-        landmarks_forget(exec);
-        graphs_destroyed(exec);
-        stamped_graphs_destroyed(exec);
-        break;
-    case CALL_ENABLE_NODE:
-        graphs_node_enabled(exec, call->node, call->value);
-        stamped_graphs_bar(exec);
-        break;
-    default:
-        if (call->graph)
-            graphs_updated(exec, call->node, call->graph);
-        else
-            graphs_node_updated(exec, call->node, call->update);
-        stamped_graphs_renew(exec, call->node ? NULL : call->graph);
-    }
 }

@@ -1,5 +1,4 @@
-/* The launches of graphs that are dispatched, and the changes to graphs that matter to them. All
- * but work_graph_substitute need the gate. */
+/* The launches of graphs that are dispatched. All but work_graph_substitute need the gate. */
 #ifndef KSHIM_SHIM_HOOK_WORK_GRAPH_H
 #define KSHIM_SHIM_HOOK_WORK_GRAPH_H
 
@@ -14,8 +13,5 @@ void work_graph_substitute(struct call *call);
 
 /* Last of all, for one that is `unrolled`. */
 void work_unrolled_end(struct call *call);
-
-/* After the driver has instantiated or changed one, and before it destroys one. */
-void work_graph_changed(const struct call *call, CUgraphExec exec);
 
 #endif

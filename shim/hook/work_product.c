@@ -14,7 +14,7 @@
 #include <errno.h>
 
 THREAD_STATE struct library_call library;
-static PROCESS_STATE uint64_t last_call;
+static PROCESS_STATE _Atomic uint64_t last_call;
 
 uint64_t work_product_take_id(void)
 {
@@ -56,10 +56,11 @@ static void product_place(const struct product *product)
     cue.signature = key_join(key_join(cue.shape, product->d.address),
                              key_join(gemm->a.address, gemm->b.address));
     uint64_t a = gemm->a.address, b = gemm->b.address;
-    library.naming = placing_name(
-        &(struct arrival){.glance = {product->function, (void *[]){&a, &b}, NULL, false},
-                          .cue = cue,
-                          .sighting = &sighting});
+    struct arrival arrival = {.glance = {product->function, (void *[]){&a, &b}, NULL, false},
+                              .cue = cue,
+                              .sighting = &sighting};
+    library.naming = placing_name(&arrival);
+    route_see_product(&arrival, library.naming);
     library.shape =
         shapes_see(&(struct subject){.product = product, .layer = library.naming.layer});
     library.kept = examine_keeps_product(library.shape) ? captures_keep_product(product) : NULL;
@@ -80,6 +81,7 @@ bool work_product_begin(const struct product *product)
     bool running = session_running();
     if (running) {
         gate_enter();
+        route_close();
         library.id = work_product_take_id();
         library.kernels = 0;
         bool is_empty = gemm->m <= 0 || gemm->n <= 0 || gemm->k < 0 || gemm->batch <= 0;
@@ -97,8 +99,7 @@ bool work_product_begin(const struct product *product)
 
 void work_product_end(bool accepted)
 {
-    bool may_count = library.id && !config_is_full();
-    if (library.shadowed || library.kept || library.change || may_count) {
+    if (library.id) {
         int host_errno = errno;
         session_inside = true;
         gate_enter();
@@ -108,8 +109,7 @@ void work_product_end(bool accepted)
             library.kept->kernels = library.kernels;
         if (library.shadowed)
             examine_product_end(library.id, library.naming.layer, accepted);
-        if (may_count)
-            placing_end();
+        placing_end();
         gate_leave();
         session_inside = false;
         errno = host_errno;

@@ -25,7 +25,7 @@ bool work_product_wanted(void);
 bool work_product_begin(const struct product *product);
 void work_product_end(bool accepted);
 
-/* An id for a call that was captured, and now runs. It needs the gate. */
+/* An id for a call. It needs no gate. */
 uint64_t work_product_take_id(void);
 
 #endif

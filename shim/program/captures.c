@@ -16,6 +16,7 @@ struct capture {
 };
 
 static PROCESS_STATE struct table by_node, by_trail, products;
+static PROCESS_STATE bool has_left_out;
 
 /* The library reads alpha and beta during the call, unless they are on the device. */
 static void factor_keep(uint32_t *kept, const struct product *product, const void *factor)
@@ -80,8 +81,17 @@ void captures_add(CUgraphNode node, const struct launch *launch)
         capture_put(&by_node, (uintptr_t)node, launch_contents(launch), launch->origin);
 }
 
+void captures_leave_out(void)
+{
+    has_left_out = true;
+}
+
 void captures_seal(CUgraph graph)
 {
+    bool is_whole = !has_left_out;
+    has_left_out = false;
+    if (!is_whole)
+        return;
     size_t count = 0;
     CUgraphNode *nodes =
         cu.GraphGetNodes(graph, NULL, &count) ? NULL : calloc(count + 1, sizeof(CUgraphNode));

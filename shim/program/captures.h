@@ -12,6 +12,9 @@ struct captured_product *captures_keep_product(const struct product *product);
 
 void captures_add(CUgraphNode node, const struct launch *launch);
 
+/* A launch is not added, so no copy of its graph could be matched with it. */
+void captures_leave_out(void);
+
 /* The capture has ended in this graph. A copy of it has other nodes, which are then known by all
  * the kernels that lead up to them. */
 void captures_seal(CUgraph graph);

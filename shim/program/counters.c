@@ -118,14 +118,19 @@ static struct counter *counter_adopt(void)
     return counter;
 }
 
-void counters_start(void)
+struct counter *counters_own(void)
 {
     has_exit_key = has_exit_key || !pthread_key_create(&exit_key, counter_orphan);
     if (!own && has_exit_key && (own = counter_adopt())) {
         own->thread = gate_thread();
         pthread_setspecific(exit_key, own);
     }
-    if (!own)
+    return own;
+}
+
+void counters_start(void)
+{
+    if (!counters_own())
         return;
     own->step = (struct counted_step){0};
     own->has_step = steps_hand_over(&own->step);

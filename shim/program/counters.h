@@ -77,6 +77,9 @@ void counters_forget_thread(void);
 
 /* The rest need the gate. */
 
+/* The calling thread's, made if need be. Null if there are too many. */
+struct counter *counters_own(void);
+
 /* The calling thread counts from now on, if it can. It takes the current step with it if it began
  * that. */
 void counters_start(void);

@@ -40,7 +40,7 @@ static struct graph *graph_to_change(CUgraphExec exec)
 {
     struct graph *graph = graphs_find(exec);
     if (graph)
-        graph->named_at = graph->expected_end = 0;
+        graph->named_at = graph->opening_rank = graph->expected_end = 0;
     return graph;
 }
 

@@ -40,7 +40,7 @@ static const char *word_locate(const struct opener_test *test, const struct glan
     return buffer && bytes >= test->offset + sizeof test->word ? buffer + test->offset : NULL;
 }
 
-static bool test_holds(const struct opener_test *test, const struct glance *glance)
+bool opener_test_holds(const struct opener_test *test, const struct glance *glance)
 {
     if (test->needs_wait && !glance->after_wait)
         return false;
@@ -54,7 +54,7 @@ struct opener *landmark_match(const struct landmark *landmark, const struct glan
 {
     for (size_t i = 0; landmark && i < LANDMARK_OPENERS; i++) {
         struct opener *opener = landmark->openers[i];
-        if (opener && test_holds(&opener->test, glance))
+        if (opener && opener_test_holds(&opener->test, glance))
             return opener;
     }
     return NULL;

@@ -55,6 +55,8 @@ struct landmark {
 /* Null if the handle has none. */
 struct landmark *landmarks_find(const void *handle);
 
+bool opener_test_holds(const struct opener_test *test, const struct glance *glance);
+
 /* The one whose test holds, or null. `landmark` may be null. */
 struct opener *landmark_match(const struct landmark *landmark, const struct glance *glance);
 

@@ -155,9 +155,12 @@ static bool level_fill(struct graph *graph, struct level *level, CUgraph source,
     struct graph_node *nodes = graph->nodes + level->first;
     uint64_t trail = 0;
     for (size_t i = 0; i < level->count; i++) {
+        struct launch *launch = &nodes[i].launch, before = *launch;
         node_read(graph, &nodes[i], handles[i]);
         if (nodes[i].is_work)
-            captures_recall(handles[i], &nodes[i].launch, &trail);
+            captures_recall(handles[i], launch, &trail);
+        if (!launch->origin.stack && launch->kernel == before.kernel)
+            launch->origin.stack = before.origin.stack;
     }
     struct wiring wiring = wiring_read(source, handles, nodes, level->count);
     if (wiring.branches)
@@ -211,4 +214,18 @@ bool graph_read(struct graph *graph, size_t parent, CUgraph source)
         whole = !child || level_read(graph, i, child);
     }
     return whole && graph_sort(graph);
+}
+
+bool graph_node_is_alike(const struct graph *graph, size_t rank, CUgraph source)
+{
+    const struct launch *launch = &graph_node_at(graph, rank)->launch;
+    size_t count = graph->order[rank] + 1;
+    CUgraphNode *handles = calloc(count, sizeof(CUgraphNode));
+    CUDA_KERNEL_NODE_PARAMS_v2 p = {0};
+    bool is_read = handles && !cu.GraphGetNodes(source, handles, &count) &&
+                   count == graph->order[rank] + 1 &&
+                   !cu.GraphKernelNodeGetParams(handles[count - 1], &p);
+    free(handles);
+    return is_read && (p.func ? p.func : (CUfunction)p.kern) == launch->function &&
+           (uint64_t)p.gridDimX * p.gridDimY * p.gridDimZ == launch_blocks(launch);
 }

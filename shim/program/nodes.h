@@ -31,6 +31,7 @@ struct graph {
     uint64_t key;
     uint32_t id;
     bool has_run;
+    bool is_behind;  /* it has had an update that is yet to be read */
     uint32_t stream; /* of its last launch, as streams_id gives it */
     bool has_events; /* nodes that record one or wait for one */
     bool is_special; /* it has nodes besides plain kernels, copies, memsets and empty ones */
@@ -40,13 +41,18 @@ struct graph {
     size_t *order;
     const char *refusal; /* why its nodes may not be run one by one */
 
-    /* What need not be done again for each launch. A change sets both to 0. */
+    /* What need not be done again for each launch. A change sets all to 0. */
     uint64_t named_at;     /* as for all of its nodes */
+    size_t opening_rank;   /* plus one, of the kernel by which it opens a step */
     uint64_t expected_end; /* for timing/activity.c */
 };
 
 /* Reads `source` into the nodes under `parent`, which are made the first time. */
 bool graph_read(struct graph *graph, size_t parent, CUgraph source);
+
+/* Whether `source`, which `graph` has been updated from, runs its kernel at `rank` on the same
+ * grid. */
+bool graph_node_is_alike(const struct graph *graph, size_t rank, CUgraph source);
 
 /* Each gives the node other parameters, which leaves it only its stack and range. */
 void node_set_kernel(struct graph_node *node, const CUDA_KERNEL_NODE_PARAMS_v2 *params);

@@ -41,7 +41,7 @@ static void product_word_choose(struct opener_test *test, const struct arrival *
 
 /* As steps are cut: by a weight, else by the code that follows a wait, else by a launch's memory.
  */
-static struct opener_test test_make(const struct arrival *arrival)
+struct opener_test opener_test_of(const struct arrival *arrival)
 {
     const struct tensor *weight = arrival->sighting->tensors[0];
     struct opener_test test = {.handle = arrival->nodes ? NULL : arrival->glance.handle,
@@ -66,7 +66,7 @@ static uint64_t opener_key(const struct opener_test *test, const struct arrival 
 
 struct opener *openers_learn(const struct arrival *arrival)
 {
-    struct opener_test test = test_make(arrival);
+    struct opener_test test = opener_test_of(arrival);
     struct opener *opener =
         table_get_within(&openers.all, opener_key(&test, arrival), sizeof *opener, MAX_OPENERS);
     struct landmark *landmark = landmarks_get(arrival->glance.handle);

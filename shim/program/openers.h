@@ -14,6 +14,9 @@ struct arrival {
     uint64_t nodes;                  /* of a graph */
 };
 
+/* One that holds for this launch, and for its like in later steps. */
+struct opener_test opener_test_of(const struct arrival *arrival);
+
 /* A step begins with this. Null when there are too many openers, or memory is short. */
 struct opener *openers_learn(const struct arrival *arrival);
 

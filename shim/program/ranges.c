@@ -145,6 +145,11 @@ static bool range_counts(const struct open_range *range)
     return range->thread == gate_thread() && range->text;
 }
 
+bool ranges_any_open(void)
+{
+    return ranges.count;
+}
+
 trace_id ranges_current(void)
 {
     trace_id path = 0;

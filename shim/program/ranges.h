@@ -19,6 +19,9 @@ void ranges_end(uint64_t id);
 /* A lasting copy, the same for equal texts. Null when memory is short. */
 const char *ranges_keep_text(const char *text);
 
+/* In any thread. It takes no lock. */
+bool ranges_any_open(void);
+
 /* The calling thread's innermost range, written to the trace if it is new; 0 for none. */
 trace_id ranges_current(void);
 

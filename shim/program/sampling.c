@@ -14,12 +14,13 @@
 #define MOST_FIRST_NS 3000000000
 #define SAVINGS_NS 1e9      /* earnings are kept for no more of the program's time than this */
 #define UPKEEP_DEBT_NS 5e9  /* nor does time that could not be avoided use up more than this */
+#define UPKEEP_SHARE 0.75   /* or more than this part of each step's */
 #define FOLLOWING_NS 100e6  /* that may be spent on following in one go */
 #define LEAST_BUDGET 0.0001 /* following goes on when sampling is turned off */
 
 static PROCESS_STATE struct {
     atomic_bool is_overdrawn, is_blind, is_woken, has_spent_first;
-    double balance_ns, following_debt_ns;
+    double balance_ns, upkeep_debt_ns, following_debt_ns;
     uint64_t start_ns, earned_until_ns, reported_ns;
     uint64_t first_steps, steps, sampled_steps, recorded;
     uint64_t reported_sum, reported_kernels;
@@ -154,20 +155,23 @@ void sampling_earn(const struct trace_step *step)
         MIN(now_ns - sampling.earned_until_ns, MAX((uint64_t)SAVINGS_NS, latency_ns));
     latency_ns = MIN(latency_ns, unearned_ns);
     sampling.earned_until_ns = now_ns - unearned_ns + latency_ns;
-    balance_add(config.budget * (double)latency_ns);
+    double earned_ns = config.budget * (double)latency_ns;
+    double repaid_ns = MIN(sampling.upkeep_debt_ns, UPKEEP_SHARE * earned_ns);
+    sampling.upkeep_debt_ns -= repaid_ns;
+    balance_add(earned_ns - repaid_ns);
     sampling.steps += step->index != 0;
     sampling.sampled_steps += step->index && step->detail == TRACE_SAMPLED;
 }
 
 static void charge(enum step_purpose purpose, uint64_t ns)
 {
-    double credit_ns = MAX(sampling.balance_ns + config.budget * UPKEEP_DEBT_NS, 0);
     if (purpose == PURPOSE_FIRST)
         sampling.cost.first_ns += ns;
     else if (purpose == PURPOSE_SAMPLE)
         balance_add(-(double)ns);
     else if (purpose == PURPOSE_NONE && !config_is_full())
-        balance_add(-MIN((double)ns, credit_ns));
+        sampling.upkeep_debt_ns =
+            MIN(sampling.upkeep_debt_ns + (double)ns, config.budget * UPKEEP_DEBT_NS);
 }
 
 void sampling_pay(enum step_purpose purpose, bool is_following)

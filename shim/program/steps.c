@@ -412,6 +412,13 @@ struct naming steps_see_weights(const struct sighting *sighting)
     return naming;
 }
 
+bool steps_counted_rows(const struct sighting *sighting)
+{
+    const struct pass *pass = &lane_current()->pass;
+    const struct tensor *tensor = sighting->tensors[0];
+    return tensor && (tensor == pass->stack_opener || tensor == pass->head);
+}
+
 bool steps_just_used(const struct tensor *tensor)
 {
     return pass_just_used(&lane_current()->pass, tensor);

@@ -67,6 +67,9 @@ void steps_see_rest(uint64_t ns);
 void steps_see(const struct cue *cue);
 struct naming steps_see_weights(const struct sighting *sighting);
 
+/* Whether the rows of a product that has just been seen bear on the step's kind. */
+bool steps_counted_rows(const struct sighting *sighting);
+
 /* Whether it is one of the last two layers that the current step has used. */
 bool steps_just_used(const struct tensor *tensor);
 

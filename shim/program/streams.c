@@ -1,6 +1,5 @@
 #include "shim/program/streams.h"
 
-#include "shim/program/config.h"
 #include "shim/program/counters.h"
 #include "shim/program/gate.h"
 
@@ -130,8 +129,7 @@ void streams_destroy(CUstream handle, CUcontext context)
     if (!stream)
         return;
     CUcontext owner, popped;
-    stream->busy |= !config_is_full();
-    if (!stream->busy || stream_is_capturing(handle) || cu.StreamGetCtx(handle, &owner) ||
+    if (stream_is_capturing(handle) || cu.StreamGetCtx(handle, &owner) ||
         (!streams.captures && cu.StreamQuery(handle) != CUDA_ERROR_NOT_READY) ||
         cu.CtxPushCurrent(owner)) {
         stream_unlink(&streams.first);
@@ -139,6 +137,7 @@ void streams_destroy(CUstream handle, CUcontext context)
     }
     progress_record(stream);
     cu.CtxPopCurrent(&popped);
+    stream->busy = true;
     stream->context = owner;
     stream->handle = NULL;
 }

@@ -9,6 +9,7 @@
 #include <stdlib.h>
 
 #define MAX_COPIED_NODES 32768
+#define WAITING_COPIES 2
 #define SAFE_FLAGS                                                                                 \
     (CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH |                                             \
      CUDA_GRAPH_INSTANTIATE_FLAG_USE_NODE_PRIORITY)
@@ -50,18 +51,35 @@ static struct stamped_graph *stamped_find(uint64_t key)
 }
 
 /* The driver lets a launch that is under way finish first. */
-static void leftovers_destroy(void)
+static void leftover_destroy(struct leftover **link)
 {
-    for (struct leftover *leftover; !streams_any_capturing() && (leftover = stamped.leftovers);) {
-        if (leftover->device && leftover->exec)
-            cu.GraphExecDestroy(leftover->exec);
-        if (leftover->device && leftover->copy)
-            cu.GraphDestroy(leftover->copy);
-        if (leftover->device && leftover->event)
-            cu.EventDestroy(leftover->event);
-        stamped.leftovers = leftover->next;
-        free(leftover);
+    struct leftover *leftover = *link;
+    if (leftover->device && leftover->exec)
+        cu.GraphExecDestroy(leftover->exec);
+    if (leftover->device && leftover->copy)
+        cu.GraphDestroy(leftover->copy);
+    if (leftover->device && leftover->event)
+        cu.EventDestroy(leftover->event);
+    *link = leftover->next;
+    free(leftover);
+}
+
+/* Either the copies alone, or all but the latest few of them. */
+static void leftovers_destroy(bool copies_only)
+{
+    unsigned spared = 0;
+    for (struct leftover **link = &stamped.leftovers; *link && !streams_any_capturing();) {
+        bool is_copy = (*link)->copy;
+        if (copies_only ? is_copy : !is_copy || spared++ >= WAITING_COPIES)
+            leftover_destroy(link);
+        else
+            link = &(*link)->next;
     }
+}
+
+void stamped_graphs_tidy(void)
+{
+    leftovers_destroy(true);
 }
 
 static void leftover_add(struct leftover leftover)
@@ -73,7 +91,7 @@ static void leftover_add(struct leftover leftover)
         *kept = leftover;
         stamped.leftovers = kept;
     }
-    leftovers_destroy();
+    leftovers_destroy(false);
 }
 
 static void built_drop(void *entry, void *unused)
@@ -103,14 +121,20 @@ void stamped_graphs_renew(CUgraphExec exec, CUgraph source)
     if (!graph)
         return;
     copy_drop(graph);
-    if (!source || !mirror || !mirror->count || mirror->is_special || graph->is_barred || streams_any_capturing() ||
-        interleave_most_stamps(mirror) > STAMPS_IN_A_GRAPH ||
+    if (!source || !mirror || !mirror->count || mirror->is_special || graph->is_barred ||
+        streams_any_capturing() || interleave_most_stamps(mirror) > STAMPS_IN_A_GRAPH ||
         stamped.copied_nodes + mirror->count > MAX_COPIED_NODES)
         return;
     if (cu.GraphClone(&graph->copy, source))
         graph->copy = NULL;
     graph->nodes = graph->copy ? mirror->count : 0;
     stamped.copied_nodes += graph->nodes;
+}
+
+CUgraph stamped_graphs_source(CUgraphExec exec)
+{
+    const struct stamped_graph *graph = stamped_find((uintptr_t)exec);
+    return graph ? graph->copy : NULL;
 }
 
 void stamped_graphs_bar(CUgraphExec exec)

@@ -15,8 +15,14 @@ void stamped_graphs_forget_device(const struct device *device);
 /* `exec` now runs what `source` describes. If that is null, it has been changed some other way. */
 void stamped_graphs_renew(CUgraphExec exec, CUgraph source);
 
+/* The copy of what it was last renewed from, or null. */
+CUgraph stamped_graphs_source(CUgraphExec exec);
+
 /* For a change that outlasts later updates, as disabling a node does. */
 void stamped_graphs_bar(CUgraphExec exec);
+
+/* Destroys the copies that are done with, which is slow: it is for kshim's own thread. */
+void stamped_graphs_tidy(void);
 
 /* Gives back the memory of all that have been built. True if there were any. */
 bool stamped_graphs_release(void);

@@ -36,7 +36,8 @@ static size_t steps_with(const struct trace *trace, enum trace_step_detail detai
     return count;
 }
 
-/* The kernel's times, or those of graphs that begin with it, that are so many milliseconds. */
+/* The kernel's times, or those of graphs that begin with it, that are so many milliseconds.
+ * A stream's very first may be off, as the stand-in's clock does not run with the host's. */
 static size_t times_of(const struct trace *trace, const char *kernel, uint64_t milliseconds)
 {
     size_t count = 0;
@@ -137,6 +138,42 @@ TEST(full_unwinds_only_on_sampled_steps)
     assert_in_range(stacks, 3 * 30, 3 * 40);
 }
 
+/* The oracle has every step sampled, and so names each launch afresh. */
+static void assert_retraced_alike(const char *scenario)
+{
+    char command[100];
+    snprintf(command, sizeof command, "KSHIM_BUDGET=0%% linked %s", scenario);
+    const struct trace *retraced = trace_of(run_both(command));
+    snprintf(command, sizeof command, "KSHIM_BUDGET=100%% linked %s", scenario);
+    const struct trace *named = trace_of(run_shimmed(command));
+    const struct trace_record *other = NULL;
+    assert_counted(retraced, trace_kernels(named, NULL));
+    FOR_RECORDS (record, retraced, TRACE_LAUNCH) {
+        other = trace_next(named, other, TRACE_LAUNCH);
+        const struct trace_launch *one = &record->launch, *two = &other->launch;
+        assert_string_equal(trace_text(retraced, one->name), trace_text(named, two->name));
+        assert_string_equal(trace_text(retraced, one->layer), trace_text(named, two->layer));
+        assert_true(one->id == two->id && one->step == two->step && one->call == two->call);
+        assert_memory_equal(one->grid, two->grid, sizeof one->grid);
+        assert_memory_equal(one->block, two->block, sizeof one->block);
+    }
+    other = NULL;
+    FOR_RECORDS (record, retraced, TRACE_STEP) {
+        other = trace_next(named, other, TRACE_STEP);
+        assert_true(record->step.kind == other->step.kind &&
+                    record->step.tokens == other->step.tokens &&
+                    record->step.launches == other->step.launches);
+    }
+}
+
+TEST(under_full_a_step_that_retraces_the_last_is_recorded_alike)
+{
+    assert_retraced_alike("model long");
+    assert_retraced_alike("model long straying");
+    assert_retraced_alike("generate long");
+    assert_retraced_alike("train long");
+}
+
 static const struct trace *graph_run(const char *variant)
 {
     char command[100];
@@ -173,11 +210,18 @@ TEST(a_stamped_graph_follows_an_update)
     assert_int_equal(times_of(trace, "second", 50), TURNS - ODD_TURN);
 }
 
+TEST(an_update_among_counted_steps_is_read_when_it_is_needed)
+{
+    const struct trace *trace =
+        trace_of(run_both(FIRST_ONLY "linked serving_graph updated then_node"));
+    assert_kernels(trace, 2 * TURNS - (TURNS - ODD_TURN) / 2);
+}
+
 TEST(any_other_change_leaves_the_graph_timed_as_a_whole)
 {
     assert_int_equal(times_of(graph_run("node"), "first", 10 + 50), TURNS - ODD_TURN);
     assert_int_equal(times_of(graph_run("updated capturing"), "first", 10 + 50), TURNS - ODD_TURN);
-    assert_int_equal(times_of(graph_run("device"), "first", 10 + 30), TURNS);
+    assert_in_range(times_of(graph_run("device"), "first", 10 + 30), TURNS - 1, TURNS);
     const struct trace *trace = graph_run("disabled");
     assert_int_equal(times_of(trace, "second", 30), ODD_TURN);
     assert_kernels(trace, TURNS + ODD_TURN);
@@ -204,8 +248,8 @@ TEST(stamps_go_on_in_a_new_context)
 
 TEST(a_product_that_is_only_counted_inherits_no_check)
 {
-    const struct trace *trace = trace_of(run_both(
-        "KSHIM_FULL=0 KSHIM_BUDGET=2% KSHIM_CONTINUOUS=1 KSHIM_MAX_PAUSE=10s linked generate long"));
+    const struct trace *trace = trace_of(run_both("KSHIM_FULL=0 KSHIM_BUDGET=2% KSHIM_CONTINUOUS=1 "
+                                                  "KSHIM_MAX_PAUSE=10s linked generate long"));
     assert_true(trace_count(trace, TRACE_CHECK) && cost_of(trace).counted_kernels);
     assert_int_equal(trace_count(trace, TRACE_SKIP), 0);
 }

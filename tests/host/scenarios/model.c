@@ -84,12 +84,18 @@ static CUdeviceptr weight_upload(const float values[ELEMENTS])
     return weight;
 }
 
+/* With "straying", some passes differ from the one before. */
 static void forward(const CUdeviceptr weights[LAYERS], CUdeviceptr x, CUstream stream)
 {
+    static int passes;
     for (int layer = 0; layer < LAYERS; layer++) {
+        bool strays = variant_is("straying") && (passes + layer) % 7 == 0;
         launch("reader", weights[layer], 1, stream);
-        launch("increment", x, WORDS, stream);
+        if (strays && passes % 2)
+            launch("reader", x, 1, stream);
+        launch(strays ? "triple" : "increment", x, WORDS, stream);
     }
+    passes++;
 }
 
 static void forward_as_graph(const CUdeviceptr weights[LAYERS], CUdeviceptr x, CUstream stream)

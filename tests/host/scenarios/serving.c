@@ -142,6 +142,11 @@ SCENARIO(serving_graph)
     for (unsigned turn = 0; turn < TURNS; turn++) {
         if (turn == ODD_TURN)
             graph_change(exec, graph, x, streams[0]);
+        if (turn == (ODD_TURN + TURNS) / 2 && variant_is("then_node")) {
+            CUgraphNode first;
+            CHECK(cuGraphGetNodes(graph, &first, &(size_t){1}));
+            CHECK(cuGraphNodeSetEnabled(exec, first, 0));
+        }
         CUstream stream = streams[variant_is("streams") && turn / 3 % 2];
         CHECK(cuGraphLaunch(exec, stream));
         if (!variant_is("unsynchronized"))
