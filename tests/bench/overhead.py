@@ -12,8 +12,6 @@ from pathlib import Path
 
 from workers import Worker, percent, workload
 
-WARM_UP_TOKENS = 60
-
 
 def parse_arguments():
     parser = argparse.ArgumentParser(description=__doc__)
@@ -29,8 +27,22 @@ def parse_arguments():
     )
     parser.add_argument("--tokens", type=int, default=200, help="in a turn")
     parser.add_argument("--rounds", type=int, default=6)
+    parser.add_argument(
+        "--warm-up",
+        type=int,
+        nargs=2,
+        default=[60, 1],
+        metavar=("TOKENS", "TURNS"),
+        help="enough to use up the first steps of each kind, which are sampled outside the budget",
+    )
     parser.add_argument("--pause", action="store_true")
     return parser.parse_args()
+
+
+def warm_up(workers, tokens, turns):
+    for worker in workers:
+        for _ in range(turns if worker.tool == "default" else 1):
+            worker.turn(tokens)
 
 
 def compare_tools(arguments, command):
@@ -41,8 +53,7 @@ def compare_tools(arguments, command):
         for tool, count in counts.items()
     }
     times = {worker: [] for crew in crews.values() for worker in crew}
-    for worker in times:
-        worker.turn(WARM_UP_TOKENS)
+    warm_up(times, *arguments.warm_up)
     for _ in range(arguments.rounds):
         for worker in random.sample(list(times), len(times)):
             times[worker].append(worker.turn(arguments.tokens))
@@ -68,7 +79,7 @@ def compare_tools(arguments, command):
 
 def compare_paused(arguments, command):
     worker = Worker(arguments.build, command, "default")
-    worker.turn(WARM_UP_TOKENS)
+    warm_up([worker], *arguments.warm_up)
     ratios, order = [], ["pause", "resume"]
     for _ in range(arguments.rounds):
         order.reverse()
