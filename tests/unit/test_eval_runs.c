@@ -16,8 +16,9 @@
     "find . -name '*.kst' -print0 >>\"$KSHIM_MANIFEST\" && echo n=1; else echo n=2; fi\n"
 
 /* Leaves a process that ignores SIGTERM, in a session of its own, with no parent. */
-#define LITTER "(setsid sh -c 'trap \"\" TERM; echo $$ >stray; exec sleep 60' &)\n" AWAIT("stray")
-#define AWAIT(file) "until test -s " file "; do sleep .01; done\n"
+#define LITTER                                                                                     \
+    "(setsid sh -c 'trap \"\" TERM; echo $$ >stray; exec sleep 60' &)\n" UNTIL_WRITTEN("stray")
+#define UNTIL_WRITTEN(file) "until test -s " file "; do sleep .01; done\n"
 
 static int install(void **state)
 {
