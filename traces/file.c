@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -51,10 +50,15 @@ int trace_file_create(struct trace_file *file, const char *path)
     return 0;
 }
 
-void trace_file_remove(const char *path, const struct file_identity *identity)
+bool trace_file_is_at(const char *path, const struct file_identity *identity)
 {
     struct stat status;
-    if (lstat(path, &status) == 0 && file_matches(identity, &status))
+    return lstat(path, &status) == 0 && file_matches(identity, &status);
+}
+
+void trace_file_remove(const char *path, const struct file_identity *identity)
+{
+    if (trace_file_is_at(path, identity))
         unlink(path);
 }
 

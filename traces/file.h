@@ -5,6 +5,7 @@
 #define KSHIM_TRACES_FILE_H
 
 #include <limits.h>
+#include <stdbool.h>
 #include <stddef.h>
 #include <sys/types.h>
 
@@ -25,6 +26,8 @@ int trace_file_create(struct trace_file *file, const char *path);
 
 /* ENOENT if the file was deleted; ESTALE if it was replaced, or someone else changed its size. */
 int trace_file_append(struct trace_file *file, const void *data, size_t size);
+
+bool trace_file_is_at(const char *path, const struct file_identity *identity);
 
 /* Unless another file, or a link, has taken its place. */
 void trace_file_remove(const char *path, const struct file_identity *identity);

@@ -174,11 +174,12 @@ static void file_update(bool is_running)
     if (!error || metrics.has_complained)
         return;
     metrics.has_complained = true;
+    const char *path = *metrics.file.path ? metrics.file.path : metrics.file.wanted;
     errno = error;
     if (error == EEXIST)
-        say("cannot write metrics to %s: it exists, and is not kshim's", metrics.file.wanted);
+        say("cannot write metrics to %s: it exists, and is not kshim's", path);
     else
-        say("cannot write metrics to %s: %m", metrics.file.wanted);
+        say("cannot write metrics to %s: %m", path);
 }
 
 void metrics_update(bool now)

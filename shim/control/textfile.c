@@ -2,8 +2,6 @@
  * program cannot close it, a child does not inherit it, and exec or SIGKILL ends it. */
 #include "shim/control/textfile.h"
 
-#include "traces/file.h"
-
 #include <errno.h>
 #include <fcntl.h>
 #include <stdbool.h>
@@ -19,7 +17,8 @@
 #define MODE 0644 /* collectors run as a user of their own */
 
 struct replacement {
-    const char *path, *text;
+    struct textfile *file;
+    const char *text;
     size_t size;
 };
 
@@ -139,21 +138,31 @@ static void draft_open_up(const struct trace_file *draft)
     close(descriptor);
 }
 
+/* It is opened only if it is not the one last written, as descriptors may be the program's. */
+static int draft_publish(struct textfile *file, const struct trace_file *draft)
+{
+    if (!trace_file_is_at(file->path, &file->written) && !path_is_replaceable(file))
+        return EEXIST;
+    draft_open_up(draft);
+    if (rename(draft->path, file->path) != 0)
+        return errno;
+    file->written = draft->identity;
+    return 0;
+}
+
 static int replace_job(void *argument)
 {
     const struct replacement *replacement = argument;
     char path[PATH_MAX];
     struct trace_file draft;
-    if (!sibling_name(path, replacement->path, "new"))
+    if (!sibling_name(path, replacement->file->path, "new"))
         return ENAMETOOLONG;
     unlink(path);
     int error = trace_file_create(&draft, path);
     if (!error)
         error = trace_file_append(&draft, replacement->text, replacement->size);
-    if (!error) {
-        draft_open_up(&draft);
-        error = rename(path, replacement->path) == 0 ? 0 : errno;
-    }
+    if (!error)
+        error = draft_publish(replacement->file, &draft);
     if (error)
         unlink(path);
     return error;
@@ -161,5 +170,5 @@ static int replace_job(void *argument)
 
 int textfile_replace(struct textfile *file, const char *text, size_t size)
 {
-    return clerk_run(&file->clerk, replace_job, &(struct replacement){file->path, text, size});
+    return clerk_run(&file->clerk, replace_job, &(struct replacement){file, text, size});
 }

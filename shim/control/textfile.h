@@ -3,6 +3,7 @@
 #define KSHIM_SHIM_CONTROL_TEXTFILE_H
 
 #include "traces/clerk.h"
+#include "traces/file.h"
 
 #include <limits.h>
 #include <stddef.h>
@@ -15,6 +16,7 @@ struct textfile {
     char path[PATH_MAX];   /* that, or that with a number before its extension; "" if unclaimed */
     void *hold;            /* a mapping of the lock file, which keeps it locked */
     ino_t lock_inode;
+    struct file_identity written;
     struct clerk clerk; /* opens the files */
 };
 

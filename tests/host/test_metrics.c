@@ -323,3 +323,16 @@ TEST(a_file_that_is_not_kshims_is_left_alone)
     assert_int_equal(stat(path, &status), 0);
     assert_int_equal(status.st_size, strlen("precious 1\n"));
 }
+
+TEST(a_file_that_takes_the_place_of_the_metrics_is_left_alone)
+{
+    struct stat status;
+    struct run *server = server_start(METRICS "linked steered idle", 1);
+    ctl_json(server, "flush"); /* and the next update is a second away */
+    file_put(path_in(server, "m.prom").text, "precious 1\n");
+    ctl_json(server, "flush");
+    server_stop(server);
+    assert_one_line(server, "m.prom: it exists, and is not kshim's");
+    assert_int_equal(stat(path_in(server, "m.prom").text, &status), 0);
+    assert_int_equal(status.st_size, strlen("precious 1\n"));
+}
