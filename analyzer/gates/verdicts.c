@@ -117,6 +117,11 @@ static struct ruling built_in_complete_judge(const struct summary *summary)
                            "running, or the file was cut");
     if (summary->dropped)
         return ruling_make(VERDICT_INCONCLUSIVE, "records dropped: %" PRIu64, summary->dropped);
+    VECTOR_EACH (process, summary->processes)
+        if (parts_missing(process->parts) || process->parts.continues)
+            return ruling_make(VERDICT_INCONCLUSIVE,
+                               "files of pid %" PRIu64 " were deleted, or were not given",
+                               process->pid);
     return ruling_make(VERDICT_PASS, "every trace was read to its end");
 }
 

@@ -190,6 +190,19 @@ static void missing_parts_are_mentioned_and_take_no_time(UNUSED_STATE)
     assert_contains(text, "went on in later files");
 }
 
+static void a_trace_that_lacks_a_part_does_not_pass_as_complete(UNUSED_STATE)
+{
+    unsigned parts = sample_split(SAMPLES "ggml-decode.kst", 4000);
+    const unsigned hidden[] = {0, 3, parts - 1};
+    assert_contains(kshim("check d").out, "pass: complete");
+    for (size_t i = 0; i < COUNT(hidden); i++) {
+        const char *path = scratch_keep(string_format("d/t.%u.kst", hidden[i]));
+        assert_int_equal(rename(path, "aside"), 0);
+        assert_contains(kshim("check d").out, "were deleted, or were not given");
+        assert_int_equal(rename("aside", path), 0);
+    }
+}
+
 static void a_damaged_part_does_not_hide_the_later_ones(UNUSED_STATE)
 {
     size_t size;
@@ -262,6 +275,7 @@ int main(void)
         TEST(a_long_warm_up_stays_out_of_the_times),
         TEST(parts_are_read_as_one_process),
         TEST(missing_parts_are_mentioned_and_take_no_time),
+        TEST(a_trace_that_lacks_a_part_does_not_pass_as_complete),
         TEST(a_damaged_part_does_not_hide_the_later_ones),
         TEST(a_trace_whose_process_runs_is_called_live),
         TEST(sorting_keeps_equal_items_in_order),
