@@ -157,6 +157,7 @@ void cost_add(struct trace_cost *sum, const struct trace_cost *more)
     sum->hook_ns += more->hook_ns;
     sum->stamp_ns += more->stamp_ns;
     sum->first_ns += more->first_ns;
+    sum->asked_ns += more->asked_ns;
     sum->writer_ns += more->writer_ns;
     sum->stamps += more->stamps;
     sum->counted_kernels += more->counted_kernels;

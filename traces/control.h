@@ -60,7 +60,8 @@ struct control_answer {
     uint64_t full, paused, budget_ppm;
     uint64_t steps, sampled_steps, steps_left; /* the last are yet to be examined on request */
     uint64_t launches, dropped;
-    uint64_t elapsed_ns, paused_ns, hook_ns, stamp_ns, first_ns, writer_ns; /* as in trace_cost */
+    /* As in trace_cost. */
+    uint64_t elapsed_ns, paused_ns, hook_ns, stamp_ns, first_ns, writer_ns, asked_ns;
 };
 
 /* The folder, as a descriptor and "", or as AT_FDCWD and its path with a slash at the end. */

@@ -18,6 +18,7 @@ struct trace_cost {
     uint64_t counted_kernels, counted_copies, counted_memsets;
     uint64_t lost_steps; /* came too fast to be recorded; their launches are counted */
     uint64_t tick_ns;    /* no total: the GPU clock's step as stamps show it, or 0 */
+    uint64_t asked_ns;   /* as first_ns, in steps that were examined on request */
 };
 
 /* What the writer had no room for, as running totals of one file; the last one stands. The writer

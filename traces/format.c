@@ -269,6 +269,7 @@ static const struct field cost_fields[] = {
     FIELD_TOTAL(cost.stamp_ns), FIELD_TOTAL(cost.first_ns), FIELD_TOTAL(cost.writer_ns),
     FIELD_TOTAL(cost.stamps), FIELD_TOTAL(cost.counted_kernels), FIELD_TOTAL(cost.counted_copies),
     FIELD_TOTAL(cost.counted_memsets), FIELD_TOTAL(cost.lost_steps), FIELD(64, cost.tick_ns),
+    FIELD_TOTAL(cost.asked_ns),
 };
 
 static const struct field drops_fields[] = {

@@ -33,9 +33,11 @@ static void status_print(const struct control_answer *answer)
     if (answer->full || !answer->elapsed_ns)
         return;
     uint64_t cost_ns = answer->hook_ns + answer->stamp_ns;
-    printf("  cost      %s in %s, of which %s at the start; the budget is %g%%\n",
-           figure_duration(cost_ns).text, figure_duration(answer->elapsed_ns).text,
-           figure_duration(answer->first_ns).text, (double)answer->budget_ppm / 1e4);
+    printf("  cost      %s in %s, of which %s at the start", figure_duration(cost_ns).text,
+           figure_duration(answer->elapsed_ns).text, figure_duration(answer->first_ns).text);
+    if (answer->asked_ns)
+        printf(" and %s on request", figure_duration(answer->asked_ns).text);
+    printf("; the budget is %g%%\n", (double)answer->budget_ppm / 1e4);
 }
 
 static void headline_print(const struct listener *listener, enum control_verb verb)
@@ -79,6 +81,7 @@ static void cost_put(json_t *cost, const struct control_answer *answer)
     put_count(cost, "hook_ns", answer->hook_ns);
     put_count(cost, "stamp_ns", answer->stamp_ns);
     put_count(cost, "first_ns", answer->first_ns);
+    put_count(cost, "asked_ns", answer->asked_ns);
     put_count(cost, "writer_ns", answer->writer_ns);
 }
 

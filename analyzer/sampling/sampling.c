@@ -44,7 +44,7 @@ static uint64_t cost_spent_ns(const struct trace_cost *cost)
 /* What the budget is held against. */
 static uint64_t cost_steady_ns(const struct trace_cost *cost)
 {
-    return cost_spent_ns(cost) - MIN(cost->first_ns, cost_spent_ns(cost));
+    return cost_spent_ns(cost) - MIN(cost->first_ns + cost->asked_ns, cost_spent_ns(cost));
 }
 
 static uint64_t cost_running_ns(const struct trace_cost *cost)
@@ -60,11 +60,12 @@ static char *percent_append(char *text, uint64_t part, uint64_t whole)
 static void stamps_print(const struct sampling *sampling)
 {
     const struct trace_cost *cost = &sampling->cost;
-    char *text = string_format(
-        "Sampled: %s of %s steps, with clock stamps; the others were counted, and timed by the "
-        "host's clock.",
-        figure_count(sampling->steps[TRACE_SAMPLED]).text,
-        figure_count(sampling_all_steps(sampling)).text);
+    char *text = string_format("Sampled: %s of %s steps, with clock stamps%s.",
+                               figure_count(sampling->steps[TRACE_SAMPLED]).text,
+                               figure_count(sampling_all_steps(sampling)).text,
+                               sampling->steps[TRACE_COUNTED]
+                                   ? "; the others were counted, and timed by the host's clock"
+                                   : "");
     if (cost->lost_steps)
         text = string_append(text, " %s came too fast to be timed.",
                              figure_count(cost->lost_steps).text);
@@ -92,10 +93,13 @@ static void cost_print(const struct sampling *sampling)
                       figure_duration(cost->hook_ns).text, figure_duration(cost->stamp_ns).text,
                       figure_duration(cost_running_ns(cost)).text);
     text = percent_append(text, cost_spent_ns(cost), cost_running_ns(cost));
-    text = string_append(text, "; without start-up and the first steps, %s",
+    text = string_append(text, "; without start-up%s, %s",
+                         cost->asked_ns ? ", the first steps and those asked for"
+                                        : " and the first steps",
                          figure_duration(cost_steady_ns(cost)).text);
     text = percent_append(text, cost_steady_ns(cost), cost_running_ns(cost));
-    if (sampling->budget > 0)
+    /* Under CUPTI, the budget is only for taking stacks. */
+    if (sampling->stamped && !sampling->unstamped)
         text = string_append(text, ", against a budget of %.3g%%", 100 * sampling->budget);
     text = string_append(text, ". Its thread took %s of processor time. %s not measured.",
                          figure_duration(cost->writer_ns).text,
@@ -131,6 +135,7 @@ static void overhead_fill(json_t *object, const struct trace_cost *cost)
     put_count(object, "hook_ns", cost->hook_ns);
     put_count(object, "stamp_ns", cost->stamp_ns);
     put_count(object, "first_ns", cost->first_ns);
+    put_count(object, "asked_ns", cost->asked_ns);
     put_count(object, "writer_ns", cost->writer_ns);
 }
 
@@ -142,8 +147,10 @@ void sampling_put(json_t *root, const struct sampling *sampling)
              !sampling->stamped    ? "cupti"
              : sampling->unstamped ? "mixed"
                                    : "stamps");
+    /* A trace from before there was a budget has 0 for it, and no cost. */
+    bool has_budget = sampling->budget > 0 || sampling->stamped || sampling->has_cost;
     put(object, "budget",
-        sampling->budget > 0 && sampling->budget <= 1 ? json_real(sampling->budget) : json_null());
+        has_budget && sampling->budget <= 1 ? json_real(sampling->budget) : json_null());
     put_count(object, "steps", sampling_all_steps(sampling));
     put_count(object, "sampled_steps", sampling->steps[TRACE_SAMPLED]);
     put_count(object, "listed_steps", sampling->steps[TRACE_LISTED]);

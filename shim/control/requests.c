@@ -154,7 +154,8 @@ static struct control_answer answer_make(void)
                                    .hook_ns = status.cost.hook_ns,
                                    .stamp_ns = status.cost.stamp_ns,
                                    .first_ns = status.cost.first_ns,
-                                   .writer_ns = status.cost.writer_ns};
+                                   .writer_ns = status.cost.writer_ns,
+                                   .asked_ns = status.cost.asked_ns};
 }
 
 void requests_answer(void)

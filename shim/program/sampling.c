@@ -167,6 +167,8 @@ static void charge(enum step_purpose purpose, uint64_t ns)
 {
     if (purpose == PURPOSE_FIRST)
         sampling.cost.first_ns += ns;
+    else if (purpose == PURPOSE_DEMAND)
+        sampling.cost.asked_ns += ns;
     else if (purpose == PURPOSE_SAMPLE)
         balance_add(-(double)ns);
     else if (purpose == PURPOSE_NONE && !config_is_full())

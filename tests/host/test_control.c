@@ -120,6 +120,20 @@ TEST(the_next_steps_are_checked_and_in_the_trace_when_the_wait_ends)
     }
 }
 
+static json_int_t asked_ns(const struct run *server)
+{
+    return integer_at(json_object_get(ctl_json(server, "status"), "cost"), "asked_ns");
+}
+
+TEST(the_cost_of_a_request_is_told_apart)
+{
+    struct run *server = server_start(SERVER, 1);
+    assert_int_equal(asked_ns(server), 0);
+    ctl_json(server, "shadow --wait");
+    assert_true(asked_ns(server) > 0);
+    server_stop(server);
+}
+
 static size_t samples_count(const struct trace *trace, uint32_t state)
 {
     size_t count = 0;

@@ -81,6 +81,32 @@ static void counted_steps_give_totals_and_latency(UNUSED_STATE)
                 " 'launches': null, 'all_launches': 2, 'latency_ns': 2007}]}");
 }
 
+static void cost_write(bool stamped, double budget)
+{
+    script_begin("t.kst");
+    ADD(TRACE_PROCESS, .process = {.pid = 7, .stamped = stamped, .budget = budget});
+    ADD(TRACE_COST, .cost = {.elapsed_ns = 1000, .hook_ns = 600, .first_ns = 90, .asked_ns = 500});
+    script_end();
+}
+
+static void only_what_the_budget_covers_is_held_against_it(UNUSED_STATE)
+{
+    cost_write(true, 0.02);
+    assert_json(report("t.kst"),
+                "{'overhead': {'share': 0.6, 'steady_share': 0.01, 'asked_ns': 500}}");
+    assert_contains(kshim("report t.kst").out, "10 ns (1.00%), against a budget of 2%");
+    cost_write(false, 0.02);
+    assert_lacks(kshim("report t.kst").out, "budget");
+}
+
+static void a_budget_of_nothing_differs_from_none(UNUSED_STATE)
+{
+    cost_write(true, 0);
+    assert_json(report("t.kst"), "{'sampling': {'budget': 0.0}}");
+    assert_contains(kshim("report t.kst").out, "budget of 0%");
+    assert_json(report(SAMPLES "ggml-decode.kst"), "{'sampling': {'budget': null}}");
+}
+
 static void eager_times_are_not_called_kernel_times(UNUSED_STATE)
 {
     trace_begin("t.kst", true);
@@ -267,6 +293,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         TEST(counted_steps_give_totals_and_latency),
+        TEST(only_what_the_budget_covers_is_held_against_it),
+        TEST(a_budget_of_nothing_differs_from_none),
         TEST(eager_times_are_not_called_kernel_times),
         TEST(nodes_timed_as_one_are_never_split),
         TEST(a_whole_graph_time_does_not_dilute_the_layers),
