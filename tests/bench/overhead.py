@@ -6,6 +6,8 @@ With --pause, which suits eager decoding, one process is paired with itself whil
 """
 
 import argparse
+import math
+import os
 import random
 import statistics
 from pathlib import Path
@@ -70,24 +72,26 @@ def compare_tools(arguments, command):
     for tool, crew in crews.items():
         means = [statistics.mean(times[worker]) / 1e3 for worker in crew]
         cost = percent(ratios(tool, "none")) if tool != "none" else ""
-        memory = statistics.mean(map(megabytes.get, crew))
-        print(f"{tool:15} {cost:18} {memory:.0f} MB; us a token:", *(f"{mean:.1f}" for mean in means))
+        memory = "" if tool == "nsys" else f"{statistics.mean(map(megabytes.get, crew)):.0f} MB; "
+        print(f"{tool:15} {cost:18} {memory}us a token:", *(f"{mean:.1f}" for mean in means))
     if {"full", "cupti"} <= crews.keys():
         print("full over cupti", percent(ratios("full", "cupti")))
     return crews
 
 
 def compare_paused(arguments, command):
+    """Turns go running, paused, paused, running, so that drift and the switch itself cancel."""
     worker = Worker(arguments.build, command, "default")
     warm_up([worker], *arguments.warm_up)
-    ratios, order = [], ["pause", "resume"]
+    os.sched_setaffinity(worker.process.pid, [max(os.sched_getaffinity(0))])
+    ratios, order = [], ["resume", "pause"]
     for _ in range(arguments.rounds):
-        order.reverse()
-        times = {}
-        for verb in order:
-            worker.kshim("ctl", worker.process.pid, verb)
-            times[verb] = worker.turn(arguments.tokens)
+        times = {order[0]: worker.turn(arguments.tokens)}
+        worker.kshim("ctl", worker.process.pid, order[1])
+        times[order[1]] = worker.turn(arguments.tokens)
         ratios.append(times["resume"] / times["pause"])
+        order.reverse()
+    ratios = [math.sqrt(one * other) for one, other in zip(ratios[::2], ratios[1::2], strict=False)]
     worker.process.stdin.close()
     print(f"running over paused {percent(ratios)}; {times['pause'] / 1e3:.0f} us a token")
     return {"default": [worker]}

@@ -22,8 +22,9 @@ def interval(values):
 
 
 def percent(ratios):
-    mean, half = interval(ratios)
-    return f"{100 * (mean - 1):+.2f}% ± {100 * half:.2f}"
+    """Their geometric mean, which noise does not push upwards."""
+    mean, half = interval([math.log(ratio) for ratio in ratios])
+    return f"{100 * math.expm1(mean):+.2f}% ± {100 * half * math.exp(mean):.2f}"
 
 
 def workload(name, model):
