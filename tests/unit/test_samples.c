@@ -1,6 +1,8 @@
 /* The sample traces, against what is known of the models that made them. */
 #include "tests/unit/support.h"
 
+#include <sys/stat.h>
+
 static double number_at(json_t *object, const char *key)
 {
     return json_number_value(json_object_get(object, key));
@@ -128,6 +130,18 @@ static void the_step_as_a_graph_takes_what_it_did_in_the_run(UNUSED_STATE)
                 "{'roofline': {'bytes': 131140096, 'bound': 'memory'}}");
 }
 
+/* The file's own size, with its names, stacks and frames. */
+static void a_long_full_trace_takes_at_most_six_bytes_a_launch(UNUSED_STATE)
+{
+    struct stat file;
+    json_t *root = decode_report("llama-long.kst", "");
+    double kernels = number_at(root, "hooked_kernels");
+    assert_int_equal(stat(SAMPLES "llama-long.kst", &file), 0);
+    assert_adds_up(root, 16);
+    assert_true(kernels >= 200000 && number_at(root, "cupti_kernels") == kernels);
+    assert_true((double)file.st_size <= 6 * kernels);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -140,6 +154,7 @@ int main(void)
         TEST(qwen3_has_one_fault_cancelled_and_the_other_first),
         TEST(the_candidate_met_every_shape_as_often_as_the_model_has_it),
         TEST(the_step_as_a_graph_takes_what_it_did_in_the_run),
+        TEST(a_long_full_trace_takes_at_most_six_bytes_a_launch),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
