@@ -14,6 +14,7 @@
 #include "shim/program/recorder.h"
 #include "shim/program/stacks.h"
 #include "shim/program/steps.h"
+#include "shim/program/streams.h"
 #include "shim/timing/activity.h"
 #include "shim/timing/clocks.h"
 #include "shim/timing/rivals.h"
@@ -70,6 +71,8 @@ static void session_tick(void)
         if (state == SESSION_RUNNING) {
             samples_report(false);
             stamped_graphs_tidy();
+            if (!streams_any_capturing())
+                activity_see_no_capture();
         }
         gate_leave();
     }

@@ -14,6 +14,7 @@
 #define BUFFER_BYTES (1u << 20)
 #define MAX_BUFFERS 256
 #define SPARE_BUFFERS 4
+#define OVERDUE_NS 350000000
 
 static PROCESS_STATE struct {
     atomic_bool running, was_attached, is_taken;
@@ -22,7 +23,8 @@ static PROCESS_STATE struct {
     atomic_uint buffers; /* that CUPTI holds */
     uint8_t *_Atomic spares[SPARE_BUFFERS];
     pthread_mutex_t flushing;
-    atomic_bool has_graphs;
+    atomic_bool has_graphs, may_be_capturing;
+    _Atomic uint64_t delivered_ns;
     _Atomic uint64_t hooked, reported, dropped, totals_written;
 } activity;
 
@@ -98,6 +100,7 @@ static void CUPTIAPI buffer_take(CUcontext context, uint32_t stream, uint8_t *bu
     activity.reported += delivery.reported;
     activity.dropped += delivery.dropped;
     activity.buffers -= buffer != NULL;
+    activity.delivered_ns = clock_ns();
     buffer_spare(buffer);
 }
 
@@ -179,13 +182,18 @@ void activity_give_way(void)
  * out a flush that has begun. */
 void activity_see_graph(void)
 {
-    if (activity.has_graphs)
+    if (!activity.running)
         return;
     pthread_mutex_lock(&activity.flushing);
-    activity.has_graphs = true;
-    if (activity.running)
+    activity.may_be_capturing = true;
+    if (!atomic_exchange(&activity.has_graphs, true) && activity.running)
         cupti.ActivityDisable(CUPTI_ACTIVITY_KIND_MEMCPY2);
     pthread_mutex_unlock(&activity.flushing);
+}
+
+void activity_see_no_capture(void)
+{
+    activity.may_be_capturing = false;
 }
 
 void activity_deliver(void)
@@ -196,11 +204,17 @@ void activity_deliver(void)
     pthread_mutex_unlock(&activity.flushing);
 }
 
-/* Each delivery is a chance of that fault, so with graphs, buffers come only when they are full. */
+/* Each delivery is a chance of that fault. A busy program's buffers fill in time by themselves. */
+static bool flush_is_due(void)
+{
+    return !activity.has_graphs ||
+           (!activity.may_be_capturing && clock_ns() > activity.delivered_ns + OVERDUE_NS);
+}
+
 void activity_flush(bool forced)
 {
     pthread_mutex_lock(&activity.flushing);
-    if (activity.running && (forced || !activity.has_graphs))
+    if (activity.running && (forced || flush_is_due()))
         cupti.ActivityFlushAll(forced ? CUPTI_ACTIVITY_FLAG_FLUSH_FORCED : 0);
     if (activity.running)
         dropped_collect();

@@ -1,4 +1,4 @@
-/* Attaching CUPTI, collecting its records, and leaving it. None of this needs the gate. */
+/* Attaching CUPTI, collecting its records, and leaving it. */
 #ifndef KSHIM_SHIM_TIMING_ACTIVITY_H
 #define KSHIM_SHIM_TIMING_ACTIVITY_H
 
@@ -23,8 +23,12 @@ uint64_t activity_hooked(void);
 /* The program is about to capture or instantiate a graph. */
 void activity_see_graph(void);
 
-/* Collects finished records, unless the program has graphs, and writes the totals. `forced` is for
- * the exit: it takes all records, and the unfinished ones count as dropped. */
+/* No stream is being captured. Of this file, only this needs the gate, which a capture takes as it
+ * begins. */
+void activity_see_no_capture(void);
+
+/* Collects finished records and writes the totals. With graphs it collects only when no buffer has
+ * come of late. `forced` is for the exit: it takes all, and the unfinished count as dropped. */
 void activity_flush(bool forced);
 
 #endif

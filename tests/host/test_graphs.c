@@ -118,8 +118,9 @@ static size_t times_while_running(const char *command)
     return trace_timed_kernels(run->traces, "increment");
 }
 
-TEST(cupti_is_not_flushed_once_there_is_a_graph)
+TEST(an_idle_programs_times_are_written_but_not_during_a_capture)
 {
     assert_int_equal(times_while_running("linked lingering"), 1);
-    assert_int_equal(times_while_running("linked lingering graph"), 0);
+    assert_int_equal(times_while_running("linked lingering graph"), 1);
+    assert_int_equal(times_while_running("linked lingering capturing"), 0);
 }

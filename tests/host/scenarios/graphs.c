@@ -238,9 +238,11 @@ SCENARIO(lingering)
     buffers_make();
     if (variant_is("graph"))
         instantiate(graph_of("increment", "triple"));
+    if (variant_is("capturing"))
+        CHECK(cuStreamBeginCapture(stream_new(), CU_STREAM_CAPTURE_MODE_RELAXED));
     launch("increment", x, WORDS, stream);
-    show("x", x, WORDS);
-    usleep(300000);
+    CHECK(cuStreamSynchronize(stream));
+    sleep(1);
     launch("reader", x, WORDS, stream);
     await_signal();
 }
