@@ -48,6 +48,7 @@ struct call {
     void **params, **extra;
 
     enum trace_launch_kind direction;
+    bool goes_any_way; /* only its addresses tell an upload or a download from a copy */
     enum memory_kind memory;
     uint64_t address, source, bytes, handle;
     const void *host; /* the host's end of a copy, where the function says which that is */
@@ -88,5 +89,14 @@ struct call {
     bool is_substituted;       /* kshim has given the work, so the call must not be forwarded */
     CUresult substitute_result;
 };
+
+/* Whether it leaves the thread's own default stream idle. `stream` is the call's, made explicit. */
+static inline bool call_drains_own_stream(const struct call *call, CUstream stream)
+{
+    if (call->kind == CALL_WAIT && call->act != TRACE_ACT_STREAM_DONE)
+        return call->act == TRACE_ACT_CONTEXT_DONE;
+    return stream == CU_STREAM_PER_THREAD &&
+           (call->kind == CALL_WAIT || (call->is_blocking && call->direction == TRACE_DOWNLOAD));
+}
 
 #endif

@@ -56,17 +56,18 @@ __attribute__((always_inline)) static inline bool counting_begin(struct addend *
     case CALL_GRAPH:
         return counting_graph(addend, stream, call->exec);
     case CALL_COPY:
-        *addend = (struct addend){.copies = 1, .waits = call->direction == TRACE_DOWNLOAD};
-        return (call->direction != TRACE_UPLOAD || call->bytes < LARGE_UPLOAD_BYTES) &&
+        *addend = (struct addend){.copies = 1,
+                                  .waits = call->direction == TRACE_DOWNLOAD,
+                                  .drains_own_stream = call_drains_own_stream(call, stream)};
+        return !call->goes_any_way &&
+               (call->direction != TRACE_UPLOAD || call->bytes < LARGE_UPLOAD_BYTES) &&
                counting_transfer(addend, stream);
     case CALL_MEMSET:
         addend->memsets = 1;
         return counting_transfer(addend, stream);
     case CALL_WAIT:
         *addend = (struct addend){.waits = true,
-                                  .drains_own_stream = call->act == TRACE_ACT_STREAM_DONE
-                                                           ? stream == CU_STREAM_PER_THREAD
-                                                           : call->act == TRACE_ACT_CONTEXT_DONE};
+                                  .drains_own_stream = call_drains_own_stream(call, stream)};
         return counting_wait();
     default:
         return false;

@@ -189,6 +189,8 @@ static void call_accepted(struct call *call)
 {
     if (call->stream_id)
         stream_accepted(call);
+    if (call_drains_own_stream(call, call->stream))
+        counters_see_own_stream();
     switch (call->kind) {
     case CALL_KERNEL:
     case CALL_COPY:
@@ -280,9 +282,9 @@ static bool call_finish(struct call *call, CUresult result)
     activity_ticket(TICKET_NONE, 0);
     stamps_close(&call->stamping, call->stream, result == CUDA_SUCCESS);
     call->stamping = (struct stamping){0};
-    call->understudy = (struct understudy){0};
     bool has_waited = call->kind == CALL_WAIT || call->launch.kind == TRACE_DOWNLOAD;
     gate_return();
+    stamped_graph_return(&call->understudy);
     if (result == CUDA_SUCCESS)
         call_accepted(call);
     if (call->change)

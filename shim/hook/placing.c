@@ -10,6 +10,7 @@
 #include "shim/program/stacks.h"
 #include "shim/program/steps.h"
 #include "shim/timing/rivals.h"
+#include "shim/timing/stamps.h"
 #include "shim/whatif/tally.h"
 
 #define LONGEST_SAMPLE 50000 /* launches */
@@ -45,6 +46,7 @@ bool placing_begin(bool may_open)
     if (sampling_is_paused()) {
         examine_break("went unrecorded, because kshim was paused");
         counting_stop();
+        stamps_break();
         if (!steps_current()->broken && !steps_following()->is_away)
             steps_lose_track();
         detail_set(PURPOSE_NONE);

@@ -8,12 +8,15 @@
 #include "shim/program/ranges.h"
 #include "shim/program/recorder.h"
 #include "shim/program/steps.h"
+#include "shim/program/table.h"
 #include "shim/timing/activity.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 #define MAX_STOPS 8192
+#define TAKER_BITS 8
+#define WEIGHT_BITS 15
 
 /* What a retraced launch touches. */
 struct stop {
@@ -23,6 +26,7 @@ struct stop {
     uint32_t dimensions[7];
     bool is_product, is_inner;
     bool is_dispatched; /* always */
+    bool may_be_named;  /* it had no weight, but its code takes one where `test` looks */
 };
 
 struct stop_notes {
@@ -38,6 +42,8 @@ struct route {
     _Atomic uint32_t position;
     uint32_t recorded, told; /* the trace has the stops before the first, the step the second */
     uint32_t product;        /* the place of the last library call */
+    struct opener_test takers[1 << TAKER_BITS]; /* by handle: where that code last had a weight */
+    bool weights[1 << WEIGHT_BITS];             /* by address: may be one that a stop has had */
     struct stop stops[MAX_STOPS];
     struct stop_notes notes[MAX_STOPS];
 };
@@ -47,6 +53,13 @@ static PROCESS_STATE _Atomic uint64_t epoch;
 static THREAD_STATE struct route *own;
 THREAD_STATE bool route_is_open;
 
+static bool operand_fits(const struct stop *stop, const struct glance *glance)
+{
+    return stop->may_be_named
+               ? !own->weights[key_spread(opener_test_read(&stop->test, glance), WEIGHT_BITS)]
+               : opener_test_holds(&stop->test, glance);
+}
+
 static struct stop *stop_if_next(const struct glance *glance)
 {
     struct stop *stop = &own->stops[own->position];
@@ -54,7 +67,7 @@ static struct stop *stop_if_next(const struct glance *glance)
                    !(counting_bars & ~(unsigned)BAR_RECORDING) && !pace.rest_since_ns &&
                    !ranges_any_open() && stop->test.handle == glance->handle &&
                    !stop->is_dispatched && stop->is_inner == pace.is_in_product &&
-                   opener_test_holds(&stop->test, glance);
+                   operand_fits(stop, glance);
     return is_next ? stop : NULL;
 }
 
@@ -207,6 +220,8 @@ void route_restart(void)
         own = route_adopt();
     if (!own)
         return;
+    if (own->epoch != epoch)
+        memset(own->takers, 0, sizeof own->takers);
     own->length = own->epoch == epoch && own->version == probes_version() ? own->position : 0;
     own->position = own->recorded = own->told = 0;
     own->epoch = epoch;
@@ -225,6 +240,20 @@ void route_open(void)
                     own->position < own->length && own->version == probes_version();
 }
 
+/* Code may run with a weight and without, and not as often in each step. */
+static void stop_relate(struct stop *stop)
+{
+    struct opener_test *taker = &own->takers[key_spread((uintptr_t)stop->test.handle, TAKER_BITS)];
+    if (stop->test.word) {
+        *taker = stop->test;
+        own->weights[key_spread(stop->test.word, WEIGHT_BITS)] = true;
+    } else if (taker->handle == stop->test.handle) {
+        stop->test = *taker;
+        stop->test.word = 0;
+        stop->may_be_named = true;
+    }
+}
+
 /* What follows a launch of other code than last time is no longer where the route has it. One of
  * the code that opens the step is always dispatched, as it may open the next. */
 static struct stop *stop_put(const struct arrival *arrival, const struct trace_launch *record)
@@ -240,6 +269,7 @@ static struct stop *stop_put(const struct arrival *arrival, const struct trace_l
                                            : (struct opener_test){.handle = handle}};
     stop->is_dispatched = (is_named && !stop->test.word) || record->range ||
                           (!is_named && handle == steps_following()->opener->test.handle);
+    stop_relate(stop);
     struct stop_notes *notes = &own->notes[own->position];
     notes->record = *record;
     notes->record.stack = 0;

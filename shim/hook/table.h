@@ -28,7 +28,7 @@ HOOK2(cuGraphLaunch, _ptsz, (CUgraphExec exec, CUstream s), (exec, s), .kind = C
 #define COPY(way) .kind = CALL_COPY, .direction = (way)
 #define SHAPED_DIRECTION(p) launch_direction((p) && (p)->srcMemoryType == CU_MEMORYTYPE_HOST, (p) && (p)->dstMemoryType == CU_MEMORYTYPE_HOST)
 
-TRANSFER(cuMemcpy, , (CUdeviceptr to, CUdeviceptr from, size_t n), (to, from, n), COPY(TRACE_COPY), .address = to, .source = from, .bytes = n)
+TRANSFER(cuMemcpy, , (CUdeviceptr to, CUdeviceptr from, size_t n), (to, from, n), COPY(TRACE_COPY), .goes_any_way = true, .address = to, .source = from, .bytes = n)
 TRANSFER(cuMemcpyHtoD, _v2, (CUdeviceptr to, const void *from, size_t n), (to, from, n), COPY(TRACE_UPLOAD), .address = to, .host = from, .bytes = n)
 TRANSFER(cuMemcpyDtoH, _v2, (void *to, CUdeviceptr from, size_t n), (to, from, n), COPY(TRACE_DOWNLOAD), .host = to, .bytes = n)
 TRANSFER(cuMemcpyDtoD, _v2, (CUdeviceptr to, CUdeviceptr from, size_t n), (to, from, n), COPY(TRACE_COPY), .address = to, .source = from, .bytes = n)

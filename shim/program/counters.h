@@ -96,7 +96,7 @@ void counters_sum(struct trace_cost *cost);
 /* Counts launches that were followed, but get no record. */
 void counters_add(enum trace_launch_kind kind, uint64_t count);
 
-/* An event now follows all the work in the calling thread's own default stream. */
+/* All the work in the calling thread's own default stream is done, or has an event after it. */
 void counters_see_own_stream(void);
 
 /* Bars counting, waits until no counted call is in the driver, and takes any stream to have work.

@@ -1,6 +1,7 @@
 #include "shim/program/gate.h"
 
 #include <pthread.h>
+#include <signal.h>
 #include <unistd.h>
 
 static PROCESS_STATE struct {
@@ -93,6 +94,11 @@ uint32_t gate_thread(void)
     if (!thread)
         thread = (uint32_t)gettid();
     return thread;
+}
+
+bool gate_thread_lives(uint32_t id)
+{
+    return tgkill(getpid(), (pid_t)id, 0) == 0;
 }
 
 void gate_forget_thread(void)

@@ -31,6 +31,7 @@ bool gate_held(void);
 
 /* The kernel's id for the calling thread. Needs no lock. */
 uint32_t gate_thread(void);
+bool gate_thread_lives(uint32_t id);
 void gate_forget_thread(void);
 
 #endif

@@ -1,5 +1,7 @@
 #include "shim/program/landmarks.h"
 
+#include "shim/program/table.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -16,7 +18,7 @@ static PROCESS_STATE struct {
 /* The handle's slot, or the empty one that it would take. */
 static struct landmark *slot_of(struct landmark *slots, const void *handle)
 {
-    size_t at = ((uintptr_t)handle * 0x9e3779b97f4a7c15) >> (64 - SLOT_BITS);
+    size_t at = key_spread((uintptr_t)handle, SLOT_BITS);
     while (slots[at].handle && slots[at].handle != handle)
         at = (at + 1) % SLOTS;
     return &slots[at];
@@ -40,14 +42,21 @@ static const char *word_locate(const struct opener_test *test, const struct glan
     return buffer && bytes >= test->offset + sizeof test->word ? buffer + test->offset : NULL;
 }
 
+uint64_t opener_test_read(const struct opener_test *test, const struct glance *glance)
+{
+    uint64_t word = 0;
+    const char *place = word_locate(test, glance);
+    if (place)
+        memcpy(&word, place, sizeof word);
+    return word;
+}
+
 bool opener_test_holds(const struct opener_test *test, const struct glance *glance)
 {
     if (test->needs_wait && !glance->after_wait)
         return false;
-    if (!test->word)
-        return true;
-    const char *word = test->handle == glance->handle ? word_locate(test, glance) : NULL;
-    return word && memcmp(word, &test->word, sizeof test->word) == 0;
+    return !test->word ||
+           (test->handle == glance->handle && opener_test_read(test, glance) == test->word);
 }
 
 struct opener *landmark_match(const struct landmark *landmark, const struct glance *glance)

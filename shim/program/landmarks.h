@@ -57,6 +57,9 @@ struct landmark *landmarks_find(const void *handle);
 
 bool opener_test_holds(const struct opener_test *test, const struct glance *glance);
 
+/* What a launch with the test's handle has in the place of its word, or 0. */
+uint64_t opener_test_read(const struct opener_test *test, const struct glance *glance);
+
 /* The one whose test holds, or null. `landmark` may be null. */
 struct opener *landmark_match(const struct landmark *landmark, const struct glance *glance);
 

@@ -6,10 +6,8 @@
 #include "shim/program/recorder.h"
 #include "traces/settings.h"
 
-#include <signal.h>
 #include <string.h>
 #include <sys/param.h>
-#include <unistd.h>
 
 #define LANES 16
 #define GUESSES 1024
@@ -218,7 +216,7 @@ static void step_end(struct lane *lane, uint64_t now_ns)
 
 static bool lane_is_free(const struct lane *lane)
 {
-    return !lane->thread || tgkill(getpid(), (pid_t)lane->thread, 0);
+    return !lane->thread || !gate_thread_lives(lane->thread);
 }
 
 /* For a thread that has none: one whose thread is gone, else a new one, else the stalest. A new one

@@ -89,6 +89,25 @@ static void progress_record(struct stream *stream)
         streams.incomplete = true;
 }
 
+/* A thread's own default stream goes with the thread. */
+static bool stream_is_destroyed(const struct stream *stream)
+{
+    return !stream->handle ||
+           (stream->thread && stream->progress && !gate_thread_lives(stream->thread));
+}
+
+static void destroyed_reap(void)
+{
+    for (struct stream **link = &streams.first; !streams.captures && *link;) {
+        if (stream_is_destroyed(*link) && cu.EventQuery((*link)->progress) == CUDA_SUCCESS) {
+            cu.EventDestroy((*link)->progress);
+            stream_unlink(link);
+        } else {
+            link = &(*link)->next;
+        }
+    }
+}
+
 void streams_submitted(CUstream handle, CUcontext context)
 {
     struct stream *stream = stream_get(handle, context);
@@ -97,6 +116,8 @@ void streams_submitted(CUstream handle, CUcontext context)
     stream->busy = true;
     if (!stream->thread)
         return;
+    if (!stream->progress)
+        destroyed_reap();
     progress_record(stream);
     counters_see_own_stream();
 }
@@ -107,18 +128,6 @@ void streams_assume_busy(void)
         stream_get(CU_STREAM_LEGACY, device->context);
     for (struct stream *stream = streams.first; stream; stream = stream->next)
         stream->busy |= !stream->thread;
-}
-
-static void destroyed_reap(void)
-{
-    for (struct stream **link = &streams.first; !streams.captures && *link;) {
-        if (!(*link)->handle && cu.EventQuery((*link)->progress) == CUDA_SUCCESS) {
-            cu.EventDestroy((*link)->progress);
-            stream_unlink(link);
-        } else {
-            link = &(*link)->next;
-        }
-    }
 }
 
 /* A destroyed stream finishes its work, so an event has to watch for that. */

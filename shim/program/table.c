@@ -6,7 +6,7 @@
 
 static hashval_t entry_hash(const void *entry)
 {
-    return (hashval_t)(*(const uint64_t *)entry * 0x9e3779b97f4a7c15ULL >> 32);
+    return (hashval_t)key_spread(*(const uint64_t *)entry, 32);
 }
 
 static int entry_equal(const void *one, const void *other)

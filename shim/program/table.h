@@ -30,6 +30,12 @@ static inline uint64_t key_join(uint64_t key, uint64_t more)
     return XXH3_64bits_withSeed(&more, sizeof more, key);
 }
 
+/* An index of that many bits, for keys that differ little, as addresses do. */
+static inline size_t key_spread(uint64_t key, unsigned bits)
+{
+    return key * 0x9e3779b97f4a7c15ULL >> (64 - bits);
+}
+
 uint64_t key_of_text(const char *text);
 
 #endif

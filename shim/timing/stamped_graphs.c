@@ -43,6 +43,7 @@ static PROCESS_STATE struct {
     struct leftover *leftovers;
     size_t copied_nodes, marks_used;
     unsigned built;
+    unsigned under_way; /* understudies that are being launched, without the gate */
 } stamped;
 
 static struct stamped_graph *stamped_find(uint64_t key)
@@ -68,6 +69,8 @@ static void leftover_destroy(struct leftover **link)
 static void leftovers_destroy(bool copies_only)
 {
     unsigned spared = 0;
+    if (!copies_only && stamped.under_way)
+        return;
     for (struct leftover **link = &stamped.leftovers; *link && !streams_any_capturing();) {
         bool is_copy = (*link)->copy;
         if (copies_only ? is_copy : !is_copy || spared++ >= WAITING_COPIES)
@@ -193,15 +196,26 @@ bool stamped_graphs_release(void)
 {
     bool had_any = stamped.built;
     table_each(&stamped.by_exec, built_drop, NULL);
-    stamped.marks_used = 0;
     return had_any;
+}
+
+/* One that has been dropped may still be running, and writing to its marks. */
+static bool marks_find(size_t count)
+{
+    if (stamped.marks_used + count <= STAMPS_IN_ALL_GRAPHS)
+        return true;
+    if (!stamps_marks_are_idle())
+        return false;
+    stamped_graphs_release();
+    stamped.marks_used = 0;
+    return true;
 }
 
 static bool graph_build(struct stamped_graph *graph, const struct graph *mirror)
 {
     size_t most = interleave_most_stamps(mirror);
-    if (stamped.marks_used + most > STAMPS_IN_ALL_GRAPHS)
-        stamped_graphs_release();
+    if (!marks_find(most))
+        return false;
     struct interleaving *interleaving = &graph->interleaving;
     *interleaving = (struct interleaving){.kernel = stamps_kernel(graph->device),
                                           .marks = stamps_marks(graph->device) +
@@ -240,8 +254,18 @@ struct stamping stamped_graph_plan(struct understudy *understudy, const struct g
     if (stamping.ring) {
         *understudy = (struct understudy){graph->exec, graph->done};
         graph->stream = stream;
+        stamped.under_way++;
     }
     return stamping;
+}
+
+void stamped_graph_return(struct understudy *understudy)
+{
+    if (!understudy->exec)
+        return;
+    *understudy = (struct understudy){0};
+    stamped.under_way--;
+    leftovers_destroy(false);
 }
 
 void stamped_graph_order(const struct graph *mirror, CUstream handle, uint32_t stream)

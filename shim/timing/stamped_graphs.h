@@ -38,6 +38,9 @@ struct stamping stamped_graph_plan(struct understudy *understudy, const struct g
                                    const struct device *device, uint32_t stream,
                                    uint64_t first_launch);
 
+/* Once its launch is over, made or not. Until then no other thread destroys it. */
+void stamped_graph_return(struct understudy *understudy);
+
 /* The driver runs one graph's launches one after another whatever their streams, but knows nothing
  * of the stamped one. Call this before any launch of the graph. */
 void stamped_graph_order(const struct graph *mirror, CUstream handle, uint32_t stream);

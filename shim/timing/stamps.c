@@ -21,6 +21,7 @@ struct stamp_ring {
     CUdeviceptr marks, address;
     _Atomic uint64_t *slots; /* kshim's own pages, so that they outlast the context */
     uint64_t planned, collected;
+    uint64_t graphs_end;  /* what `planned` was after the last stamped graph */
     uint64_t last_launch; /* that the last stamp follows, if the next may be timed from it */
     uint32_t last_stream, last_thread;
     struct stamp_clock clock;
@@ -92,7 +93,7 @@ static void ring_collect(struct stamp_ring *ring)
     for (; ring->collected < ring->planned; ring->collected++) {
         struct stamp *stamp = stamp_at(ring, ring->collected);
         stamp->read_ns = ring->slots[ring->collected % SLOTS];
-        if (!stamp->read_ns && clock_ns() - stamp->called_ns < PATIENCE_NS)
+        if (!stamp->read_ns && clock_ns() < stamp->called_ns + PATIENCE_NS)
             return;
         stamp_take(&ring->clock, stamp,
                    stamp->back ? stamp_at(ring, ring->collected - stamp->back) : NULL);
@@ -124,6 +125,15 @@ CUfunction stamps_kernel(const struct device *device)
 CUdeviceptr stamps_marks(const struct device *device)
 {
     return device->stamps->marks;
+}
+
+bool stamps_marks_are_idle(void)
+{
+    stamps_collect();
+    for (const struct stamp_ring *ring = rings; ring; ring = ring->next)
+        if (ring->collected < ring->graphs_end)
+            return false;
+    return true;
 }
 
 /* Those that have been collected are still needed by the ones that are timed from them. */
@@ -186,6 +196,7 @@ struct stamping stamps_plan_graph(const struct device *device, CUdeviceptr marks
         stamp_plan(ring, stamp, &common);
     }
     ring->last_launch = 0;
+    ring->graphs_end = ring->planned;
     return stamping;
 }
 

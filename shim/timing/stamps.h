@@ -24,6 +24,9 @@ void stamps_forget_device(const struct device *device);
 CUfunction stamps_kernel(const struct device *device);
 CUdeviceptr stamps_marks(const struct device *device);
 
+/* Whether every stamped graph that was launched has had its marks read. */
+bool stamps_marks_are_idle(void);
+
 /* For a launch, or for a graph as one, in the current step. */
 struct stamping stamps_plan(const struct device *device, uint32_t stream, uint64_t launch,
                             uint32_t more);

@@ -99,7 +99,7 @@ endforeach()
 add_dependencies(host_files full_disk)
 
 # These read what kshim ctl and the metrics file say.
-foreach(group control metrics)
+foreach(group control counting metrics)
   target_sources(host_${group} PRIVATE server.c)
   target_link_libraries(host_${group} PRIVATE ${JANSSON_LIBRARY})
 endforeach()

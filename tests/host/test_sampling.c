@@ -93,6 +93,7 @@ TEST(counted_steps_are_those_that_following_finds)
     assert_steps_as_in_full("generate long");
     assert_steps_as_in_full("train long");
     assert_steps_as_in_full("serving rare");
+    assert_steps_as_in_full("serving_copies");
     assert_steps_as_in_full("serving rejected");
     assert_steps_as_in_full("serving_graph updated");
     assert_steps_as_in_full("serving_graph disabled");
@@ -170,7 +171,9 @@ TEST(under_full_a_step_that_retraces_the_last_is_recorded_alike)
 {
     assert_retraced_alike("model long");
     assert_retraced_alike("model long straying");
+    assert_retraced_alike("uneven long");
     assert_retraced_alike("generate long");
+    assert_retraced_alike("uneven long products");
     assert_retraced_alike("train long");
 }
 

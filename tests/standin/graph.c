@@ -2,6 +2,7 @@
 #include "tests/standin/internal.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #define MAX_NODES 96
 
@@ -296,6 +297,7 @@ CUresult cuGraphExecDestroy(CUgraphExec exec)
 {
     ENTER(NEED_INIT);
     counters.capture_violations += stream_any_capturing();
+    explicit_bzero(&exec->graph.count, sizeof exec->graph.count); /* a stale one runs nothing */
     free(exec);
     return CUDA_SUCCESS;
 }
@@ -353,6 +355,7 @@ static size_t node_next(const struct CUgraph_st *graph, const bool *has_run)
 CUresult cuGraphLaunch(CUgraphExec exec, CUstream stream)
 {
     uint32_t correlation = driver_announce(__func__);
+    launch_linger();
     ENTER(NEED_CONTEXT);
     /* A graph never runs beside itself. */
     bool moves = exec->stream && exec->stream != stream_find(stream) && exec->stream->alive;

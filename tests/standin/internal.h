@@ -124,6 +124,7 @@ static inline CUstream stream_per_thread(CUstream handle)
 CUresult work_from_launch(struct work *work, const CUlaunchConfig *config, CUfunction function,
                           void **params, void **extra);
 /* False if it is a kernel that is still running. */
+void launch_linger(void); /* before the driver is entered */
 bool work_run(struct work *work);
 
 /* graph.c */

@@ -84,6 +84,7 @@ struct standin_counters {
 
     uint64_t per_thread_launches;
     uint64_t failed_allocations;
+    uint64_t events; /* made, less those that were destroyed one by one */
     uint64_t device_bytes, pinned_bytes;
     uint64_t peak_device_bytes, peak_pinned_bytes;
 };

@@ -179,6 +179,7 @@ CUresult cuEventCreate(CUevent *event, unsigned flags)
     if (event_count == MAX_EVENTS)
         return CUDA_ERROR_OUT_OF_MEMORY;
     *event = &events[event_count++];
+    counters.events++;
     (*event)->alive = true;
     (*event)->is_timed = !(flags & CU_EVENT_DISABLE_TIMING);
     return CUDA_SUCCESS;
@@ -189,6 +190,7 @@ CUresult cuEventDestroy(CUevent event)
     ENTER(NEED_INIT);
     if (!event->alive)
         return driver_stale_handle();
+    counters.events--;
     event->alive = false;
     return CUDA_SUCCESS;
 }

@@ -13,6 +13,14 @@ void standin_delay_next_launch(void (*delay)(void))
     launch_delay = delay;
 }
 
+void launch_linger(void)
+{
+    void (*delay)(void) = launch_delay;
+    launch_delay = NULL;
+    if (delay)
+        delay();
+}
+
 void standin_fail_launch(unsigned passes)
 {
     launches_to_failure = passes + 1;
@@ -121,10 +129,7 @@ static CUresult launch(const char *symbol, const CUlaunchConfig *config, CUfunct
                        void **params, void **extra)
 {
     struct work work = {.activity.correlation = driver_announce(symbol)};
-    void (*delay)(void) = launch_delay;
-    launch_delay = NULL;
-    if (delay)
-        delay();
+    launch_linger();
     ENTER(NEED_CONTEXT);
     CUresult result = work_from_launch(&work, config, function, params, extra);
     if (result)

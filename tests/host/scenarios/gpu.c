@@ -27,6 +27,7 @@ __attribute__((destructor)) static void counters_measure(void)
     MEASURE(split_edges);
     MEASURE(per_thread_launches);
     MEASURE(failed_allocations);
+    MEASURE(events);
     MEASURE(peak_device_bytes);
     MEASURE(peak_pinned_bytes);
     kernels_measure();

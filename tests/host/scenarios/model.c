@@ -150,6 +150,26 @@ SCENARIO(generate)
     show("out", out, WORDS);
 }
 
+/* The code that takes a weight also runs with none, and not as often in each step. */
+SCENARIO(uneven)
+{
+    CUdeviceptr weights[LAYERS];
+    model_load(weights);
+    CUdeviceptr in = buffer_new(BYTES), out = buffer_new(BYTES);
+    multiply_function *multiply = multiplier_open("libmultiplier.so");
+    for (int step = 0; step < STEPS; step++) {
+        launch("increment", weights[0], 0, NULL);
+        for (int i = -(step % 3); i < LAYERS - 1; i++) {
+            CUdeviceptr operand = i < 0 ? in : weights[i + 1];
+            if (variant_is("products"))
+                CHECK(multiply(i < 0 ? 8 : 32, 1, 64, operand, in, out, NULL));
+            else
+                launch("reader", operand, 1, NULL);
+        }
+    }
+    show("out", out, WORDS);
+}
+
 /* Each step changes the last word of a weight. With "puts_back", it then undoes that itself, as
  * merging and unmerging an adapter does. */
 SCENARIO(train)

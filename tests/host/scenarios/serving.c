@@ -3,6 +3,7 @@
 #include "tests/host/scenarios/gpu.h"
 
 #include <pthread.h>
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -10,6 +11,11 @@
 #define THREADS 4
 #define ODD_TURN 200
 #define REST_US 30000
+#define POLL_US 1000
+#define PASSING_THREADS 40
+#define UPDATED_KERNELS 40
+#define UPDATES_IN_A_TURN 100
+#define UPDATING_TURNS 9
 
 static bool fold(const struct standin_launch *launch)
 {
@@ -21,8 +27,19 @@ static bool fold(const struct standin_launch *launch)
     return true;
 }
 
-static const struct standin_kernel kernels[] = {
-    {"first", fold, {8, 4}}, {"second", fold, {8, 4}}, {"rare", fold, {8, 4}}, {NULL}};
+static bool is_stalling;
+
+static bool stall(const struct standin_launch *launch)
+{
+    (void)launch;
+    return !is_stalling;
+}
+
+static const struct standin_kernel kernels[] = {{"first", fold, {8, 4}},
+                                                {"second", fold, {8, 4}},
+                                                {"rare", fold, {8, 4}},
+                                                {"stall", stall, {8, 4}},
+                                                {NULL}};
 
 static void serving_start(void)
 {
@@ -129,6 +146,26 @@ static void graph_change(CUgraphExec exec, CUgraph graph, CUdeviceptr x, CUstrea
         CHECK(cuGraphRemoveDependencies_v2(graph, &nodes[0], &nodes[1], NULL, 1));
 }
 
+static void *allocation_fail(void *unused)
+{
+    CHECK(cuCtxSetCurrent(context));
+    standin_set_capacity(MIB);
+    result("allocation", cuMemAlloc(&(CUdeviceptr){0}, 2 * MIB));
+    return unused;
+}
+
+static void thread_run(void *(*work)(void *), void *argument)
+{
+    pthread_t thread;
+    CHECK(pthread_create(&thread, NULL, work, argument));
+    CHECK(pthread_join(thread, NULL));
+}
+
+static void allocation_fail_beside(void)
+{
+    thread_run(allocation_fail, NULL);
+}
+
 /* With "streams", nothing but the driver keeps one launch of the graph after another. */
 SCENARIO(serving_graph)
 {
@@ -147,6 +184,8 @@ SCENARIO(serving_graph)
             CHECK(cuGraphGetNodes(graph, &first, &(size_t){1}));
             CHECK(cuGraphNodeSetEnabled(exec, first, 0));
         }
+        if (turn == ODD_TURN && variant_is("starved"))
+            standin_delay_next_launch(allocation_fail_beside);
         CUstream stream = streams[variant_is("streams") && turn / 3 % 2];
         CHECK(cuGraphLaunch(exec, stream));
         if (!variant_is("unsynchronized"))
@@ -169,5 +208,100 @@ SCENARIO(serving_anew)
         }
         show("x", x, 1);
         CHECK(cuDevicePrimaryCtxReset(0));
+    }
+}
+
+static CUgraphExec capture_instantiate(CUstream stream, CUgraph *graph)
+{
+    CUgraphExec exec;
+    CHECK(cuStreamEndCapture(stream, graph));
+    CHECK(cuGraphInstantiateWithFlags(&exec, *graph, 0));
+    return exec;
+}
+
+/* One graph stands half done, while another is updated and run again and again. */
+SCENARIO(serving_side_by_side)
+{
+    serving_start();
+    CUdeviceptr x = buffer_new(BYTES), y = buffer_new(BYTES);
+    CUstream slow_stream = stream_new(), stream = stream_new();
+    CUgraph graph;
+    CHECK(cuStreamBeginCapture(slow_stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
+    launch("first", x, 10, slow_stream);
+    launch("stall", x, 0, slow_stream);
+    CUgraphExec slow = capture_instantiate(slow_stream, &graph);
+    CHECK(cuGraphDestroy(graph));
+    CHECK(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
+    for (int i = 0; i < UPDATED_KERNELS; i++)
+        launch("second", y, 30, stream);
+    CUgraphExec updated = capture_instantiate(stream, &graph);
+    for (int turn = 0; turn < UPDATING_TURNS; turn++) {
+        is_stalling = true;
+        CHECK(cuGraphLaunch(slow, slow_stream));
+        REQUIRE(cuStreamQuery(slow_stream) == CUDA_ERROR_NOT_READY);
+        for (int i = 0; i < UPDATES_IN_A_TURN; i++) {
+            CHECK(cuGraphExecUpdate(updated, graph, &(CUgraphExecUpdateResultInfo){0}));
+            CHECK(cuGraphLaunch(updated, stream));
+            CHECK(cuStreamSynchronize(stream));
+        }
+        is_stalling = false;
+        CHECK(cuStreamSynchronize(slow_stream));
+    }
+    show("x", x, 1);
+}
+
+/* Its only wait is a copy that does not say which way it goes. No launch is as in the last turn. */
+SCENARIO(serving_copies)
+{
+    serving_start();
+    CUdeviceptr x = buffer_new(BYTES);
+    unsigned answer;
+    for (unsigned turn = 0; turn < TURNS; turn++) {
+        launch("first", x, turn, NULL);
+        launch("second", x, turn, NULL);
+        CHECK(cuMemcpyAsync((uintptr_t)&answer, x, sizeof answer, NULL));
+    }
+    show("x", x, 1);
+}
+
+static void *request_answer(void *buffer)
+{
+    CHECK(cuCtxSetCurrent(context));
+    launch("first", *(CUdeviceptr *)buffer, 1, CU_STREAM_PER_THREAD);
+    CHECK(cuStreamSynchronize(CU_STREAM_PER_THREAD));
+    return NULL;
+}
+
+SCENARIO(serving_thread_per_request)
+{
+    serving_start();
+    CUdeviceptr x = buffer_new(BYTES);
+    for (int i = 0; i < PASSING_THREADS; i++)
+        thread_run(request_answer, &x);
+    show("x", x, 1);
+}
+
+/* Adds a byte to the file "ready", and waits for the other. */
+static void file_await(const char *name)
+{
+    FILE *file = fopen("ready", "ae");
+    REQUIRE(file && fputc('.', file) != EOF && fclose(file) == 0);
+    while (access(name, F_OK))
+        usleep(POLL_US);
+}
+
+/* Stops in the middle of one turn, and after a later one. */
+SCENARIO(serving_haltingly)
+{
+    serving_start();
+    CUdeviceptr x = buffer_new(BYTES);
+    for (int turn = 0; turn < TURNS; turn++) {
+        launch("first", x, 10, NULL);
+        if (turn == ODD_TURN / 2)
+            file_await("go");
+        launch("second", x, 30, NULL);
+        CHECK(cuCtxSynchronize());
+        if (turn == ODD_TURN)
+            file_await("on");
     }
 }

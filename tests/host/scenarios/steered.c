@@ -12,6 +12,7 @@
 
 #include <locale.h>
 #include <nvtx3/nvToolsExt.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mount.h>
@@ -22,6 +23,7 @@
 #define MATRICES (2 * SERVED_BLOCKS)
 #define BRIEF_STEPS 24
 #define IDLE_STEPS 8
+#define HELPER_STEPS 100
 #define MANY_NAMES 2200
 #define REST_US 500
 #define NOBODY 65534
@@ -169,11 +171,36 @@ static void readiness_tell(void)
     REQUIRE(file && fputc('.', file) != EOF && fclose(file) == 0);
 }
 
+static void *helper_work(void *barrier)
+{
+    CHECK(cuCtxSetCurrent(context));
+    for (int step = 0; step < HELPER_STEPS; step++) {
+        for (int matrix = 0; matrix < MATRICES; matrix++)
+            CHECK(server.multiply(WIDTH, 1, WIDTH, server.weights[matrix], server.x, server.hidden,
+                                  CU_STREAM_PER_THREAD));
+        CHECK(cuStreamSynchronize(CU_STREAM_PER_THREAD));
+    }
+    pthread_barrier_wait(barrier);
+    await_signal();
+}
+
+/* A thread that runs the model in its own default stream, waits for that, and then stays idle. */
+static void helper_run(void)
+{
+    static pthread_barrier_t barrier;
+    pthread_t thread;
+    CHECK(pthread_barrier_init(&barrier, NULL, 2));
+    CHECK(pthread_create(&thread, NULL, helper_work, &barrier));
+    pthread_barrier_wait(&barrier);
+}
+
 static void serve(void)
 {
     uint32_t first = 0;
     int step = 0;
     server_load();
+    if (variant_is("helped"))
+        helper_run();
     CUgraphExec exec = variant_is("graph") ? step_capture() : NULL;
     for (; variant_is("brief") ? step < BRIEF_STEPS : !file_is_there("stop"); step++) {
         if (exec)
