@@ -1,16 +1,13 @@
 #include "shim/program/steps.h"
 
 #include "shim/program/gate.h"
-#include "shim/program/kinds.h"
 #include "shim/program/openers.h"
 #include "shim/program/recorder.h"
-#include "traces/settings.h"
 
 #include <string.h>
 #include <sys/param.h>
 
 #define LANES 16
-#define GUESSES 1024
 /* Launches with no weight after which a step may end as a loop does. A model that has come round
  * before is given longer than one that was only loaded, and longest in mid-pass, where a compiler
  * may be tuning a kernel. */
@@ -23,34 +20,19 @@
 struct lane {
     uint32_t thread; /* 0 until one uses a weight */
     bool has_new_code;
-    bool previous_had_head;
-    struct trace_step current, previous;
+    struct trace_step current;
+    struct precedent previous;
     uint64_t start_ns;
     struct following following;
     struct cue opening;
-    const struct tensor *previous_opener;
     struct pass pass;
     struct loop loop;
-};
-
-struct shape_run {
-    uint64_t key;
-    bool settled; /* one of its steps ran no new code */
-};
-
-/* What the last step to open in some shape turned out to be. */
-struct guess {
-    uint64_t opening, shape;
-    enum trace_step_kind kind;
 };
 
 static PROCESS_STATE struct {
     struct lane *latest;
     unsigned more_lanes; /* than the first */
     uint64_t last_index;
-    struct table groups, shapes_run;
-    struct guess guesses[GUESSES];
-    trace_id rows_kernel; /* an opening kernel that runs one block for each token */
 } steps;
 
 /* Large, so not PROCESS_STATE: a fork would write to all of it. */
@@ -84,33 +66,9 @@ const struct trace_step *steps_current(void)
     return &lane_current()->current;
 }
 
-static uint64_t group_key(const struct trace_step *step)
-{
-    return (uint64_t)step->variant << 32 | step->kind;
-}
-
-static struct step_group *group_of(const struct trace_step *step)
-{
-    return table_get(&steps.groups, group_key(step), sizeof(struct step_group));
-}
-
 struct step_group *steps_group(void)
 {
-    return group_of(steps_current());
-}
-
-static uint64_t shape_key(const struct trace_step *step)
-{
-    return key_join(group_key(step), step_shape_class(step));
-}
-
-static void kind_set(struct trace_step *step, const struct cue *opening, enum trace_step_kind kind,
-                     uint64_t shape)
-{
-    step->kind = kind;
-    step->shape = shape;
-    step->variant = kind == TRACE_OTHER ? opening->name : 0;
-    step->warm = table_find(&steps.shapes_run, shape_key(step));
+    return groups_get(steps_current());
 }
 
 bool steps_weight_returns(const struct sighting *sighting)
@@ -124,7 +82,7 @@ static uint64_t drought_limit(const struct lane *lane)
     const struct pass *pass = &lane->pass;
     if (pass->tokens && pass->in_block)
         return DROUGHT_IN_A_BLOCK;
-    return pass->opener == lane->previous_opener ? DROUGHT_IN_A_MODEL : DROUGHT_AFTER_LOADING;
+    return pass->opener == lane->previous.first_weight ? DROUGHT_IN_A_MODEL : DROUGHT_AFTER_LOADING;
 }
 
 bool steps_follow_weights(void)
@@ -142,48 +100,17 @@ bool steps_loop_returns(const struct cue *cue)
            loop_returns(&lane->loop, cue);
 }
 
-/* A program with its own product kernels gives no count of tokens. If its first kernel runs on
- * many blocks and then on one, the blocks stand in for them. */
-static void kind_set_by_grid(struct trace_step *step, const struct cue *opening,
-                             const struct lane *lane)
-{
-    uint64_t blocks = opening->blocks;
-    bool counts_rows = opening->has_weights && blocks && opening->name == steps.rows_kernel;
-    kind_set(step, opening, counts_rows ? kind_foresee(blocks, &lane->previous) : TRACE_OTHER,
-             blocks);
-}
-
-/* A decoder's prompt is no fraction of what its encoder took. */
-static void kind_set_by_tokens(struct trace_step *step, const struct cue *opening,
-                               const struct lane *lane, const struct tensor *first_weight)
-{
-    bool after_encoder =
-        !lane->previous_had_head && lane->previous_opener && lane->previous_opener != first_weight;
-    const struct trace_step *previous = after_encoder ? &(struct trace_step){0} : &lane->previous;
-    kind_set(step, opening, kind_foresee(step->tokens, previous), step->tokens);
-}
-
 bool steps_may_prove_prefill(void)
 {
     const struct lane *lane = lane_current();
-    const struct step_group *prefills =
-        table_find(&steps.groups, group_key(&(struct trace_step){.kind = TRACE_PREFILL}));
-    return lane->current.kind == TRACE_OTHER && lane->opening.has_weights &&
-           lane->opening.blocks > 1 && !steps.rows_kernel && !(prefills && prefills->ended);
+    return groups_may_prove_prefill(&lane->current, &lane->opening);
 }
 
 static void step_record(struct trace_step *step, bool has_new_code)
 {
-    struct shape_run *run = table_get(&steps.shapes_run, shape_key(step), sizeof *run);
-    if (run) {
-        run->settled |= !has_new_code;
-        step->warm &= run->settled;
-    }
+    groups_add(step, has_new_code);
     recorder_add(&(struct trace_record){.tag = TRACE_STEP, .step = *step});
     sampling_earn(step);
-    struct step_group *group = group_of(step);
-    if (group)
-        group->ended++;
 }
 
 static void opener_teach(struct opener *opener, const struct lane *lane)
@@ -200,18 +127,11 @@ static void step_end(struct lane *lane, uint64_t now_ns)
     struct following following = lane->following;
     if (following.is_away)
         return;
-    if (step->tokens)
-        kind_set(step, &lane->opening,
-                 following.is_partial ? step->kind : kind_settle(&lane->pass, step->kind),
-                 step->tokens);
-    else if (step->index)
-        kind_set_by_grid(step, &lane->opening, lane);
+    groups_settle(step, &lane->opening, &lane->previous, following.is_partial ? NULL : &lane->pass);
     step->wall_ns = now_ns - lane->start_ns;
     step_record(step, lane->has_new_code);
     if (following.opener && !following.is_partial)
         opener_teach(following.opener, lane);
-    steps.guesses[lane->opening.shape % GUESSES] =
-        (struct guess){lane->opening.shape, step->shape, step->kind};
 }
 
 static bool lane_is_free(const struct lane *lane)
@@ -239,17 +159,15 @@ void steps_begin(const struct cue *cue, struct opener *opener)
 {
     uint64_t now_ns = clock_ns();
     struct lane *lane = cue->has_weights && !lane_own() ? lane_find_room() : lane_current();
-    if (cue->has_weights && lane->opening.has_weights && cue->name == lane->opening.name &&
-        cue->blocks == 1 && lane->opening.blocks > 1)
-        steps.rows_kernel = cue->name;
+    groups_see_opening(cue, &lane->opening);
     if (lane == lanes || lane->current.index)
         step_end(lane, now_ns);
     if (cue->has_weights)
         lane->thread = gate_thread();
     if (!lane->following.is_away) {
-        lane->previous = lane->current.index ? lane->current : steps.latest->current;
-        lane->previous_opener = lane->pass.opener;
-        lane->previous_had_head = lane->following.is_partial && lane->following.opener
+        lane->previous.step = lane->current.index ? lane->current : steps.latest->current;
+        lane->previous.first_weight = lane->pass.opener;
+        lane->previous.had_head = lane->following.is_partial && lane->following.opener
                                       ? lane->following.opener->has_head
                                       : lane->pass.head != NULL;
     }
@@ -261,12 +179,7 @@ void steps_begin(const struct cue *cue, struct opener *opener)
     pass_restart(&lane->pass);
     loop_restart(&lane->loop);
     steps.latest = lane;
-
-    const struct guess *guess = &steps.guesses[cue->shape % GUESSES];
-    if (guess->opening == cue->shape && guess->kind)
-        kind_set(&lane->current, cue, guess->kind, guess->shape);
-    else
-        kind_set_by_grid(&lane->current, cue, lane);
+    groups_guess(&lane->current, cue, &lane->previous);
 }
 
 void steps_finish(void)
@@ -339,10 +252,7 @@ static struct trace_step step_of_counted(const struct counted_step *counted, uin
                               .broken = counted->broken};
     *opening = opener ? opener->cue : (struct cue){0};
     opening->blocks = counted->blocks;
-    if (step.tokens)
-        kind_set_by_tokens(&step, opening, lane, opener ? opener->sighting.tensors[0] : NULL);
-    else
-        kind_set_by_grid(&step, opening, lane);
+    groups_foresee(&step, opening, &lane->previous, opener ? opener->sighting.tensors[0] : NULL);
     return step;
 }
 
@@ -352,11 +262,10 @@ void steps_add_counted(const struct counted_step *counted, uint32_t thread)
     struct cue opening;
     struct trace_step step = step_of_counted(counted, thread, lane, &opening);
     step_record(&step, false);
-    if (!lane->following.is_away)
-        return;
-    lane->previous = step;
-    lane->previous_opener = counted->opener ? counted->opener->sighting.tensors[0] : NULL;
-    lane->previous_had_head = counted->opener && counted->opener->has_head;
+    const struct opener *opener = counted->opener;
+    if (lane->following.is_away)
+        lane->previous = (struct precedent){step, opener ? opener->sighting.tensors[0] : NULL,
+                                            opener && opener->has_head};
 }
 
 /* A thread with no lane of its own may find that another has begun a step in the one it shares. */
@@ -405,7 +314,7 @@ struct naming steps_see_weights(const struct sighting *sighting)
     struct naming naming = pass_see(&lane->pass, sighting, lane->current.index);
     if (lane->pass.tokens && !lane->current.tokens) {
         lane->current.tokens = lane->pass.tokens;
-        kind_set_by_tokens(&lane->current, &lane->opening, lane, lane->pass.opener);
+        groups_foresee(&lane->current, &lane->opening, &lane->previous, lane->pass.opener);
     }
     return naming;
 }

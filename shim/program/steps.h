@@ -7,17 +7,8 @@
 #define KSHIM_SHIM_PROGRAM_STEPS_H
 
 #include "shim/program/counters.h"
+#include "shim/program/groups.h"
 #include "shim/program/sampling.h"
-
-/* The steps of one kind and variant. */
-struct step_group {
-    uint64_t key;
-    uint64_t ended;
-
-    /* For whoever chooses steps. */
-    unsigned examined, blamed, blame_failures;
-    size_t blame_resumes_at;
-};
 
 /* Until it ends, a step's kind is a guess. */
 const struct trace_step *steps_current(void);
