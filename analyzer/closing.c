@@ -73,11 +73,14 @@ static void process_print_gaps(const struct process *process)
                         "Of pid %" PRIu64 ", the report lacks %" PRIu64
                         " file%s between parts %" PRIu32 " and %" PRIu32 ".",
                         process->pid, between, plural(between), parts.first, parts.last);
-    if (parts.continues)
+    if (parts.continues && process->live)
+        text_print_line(0, "The trace of pid %" PRIu64 " is still being written, in a later file.",
+                        process->pid);
+    else if (parts.continues)
         text_print_line(
             0, "Pid %" PRIu64 " went on in later files. Give their folder to read them all.",
             process->pid);
-    if (process->live)
+    else if (process->live)
         text_print_line(0,
                         "The trace of pid %" PRIu64
                         " is still being written. The report covers what it holds so far.",

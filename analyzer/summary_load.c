@@ -25,17 +25,17 @@ void summary_read(struct summary *summary, const struct files *files, struct pac
     const struct summary blank = *summary;
     size_t count = files->processes.count;
     struct choice *choices = memory_zeroed(count, sizeof *choices);
-    bool hasty = false, regular = true;
+    bool hasty = false, rereadable = true;
     for (size_t i = 0; i < count; i++) {
         hasty |= summary_read_process(summary, &files->processes.items[i], pace, &choices[i]);
-        regular &= parts_are_regular(&files->processes.items[i]);
+        rereadable &= parts_can_be_reread(&files->processes.items[i]);
     }
-    if (hasty && regular) {
+    if (hasty && rereadable) {
         summary_free(summary);
         *summary = blank;
     }
     for (size_t i = 0; i < count; i++) {
-        if (hasty && regular)
+        if (hasty && rereadable)
             summary_read_process(summary, &files->processes.items[i], pace, &choices[i]);
         choice_free(&choices[i]);
     }

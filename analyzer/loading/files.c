@@ -25,12 +25,10 @@ static bool path_is_regular(const char *path)
     return stat(path, &status) == 0 && S_ISREG(status.st_mode);
 }
 
-bool parts_are_regular(const part_list *parts)
+/* Only regular files are ever grouped, though some of them may be gone by now. */
+bool parts_can_be_reread(const part_list *parts)
 {
-    VECTOR_EACH (path, *parts)
-        if (!path_is_regular(*path))
-            return false;
-    return true;
+    return parts->count > 1 || path_is_regular(parts->items[0]);
 }
 
 /* The record of the process comes before any launch or step. */
@@ -88,19 +86,33 @@ static void gathering_add_file(struct gathering *gathering, const char *path, bo
     trace_reader_close(reader);
 }
 
+/* False for a second name of a file, such as a link to the latest trace. */
+static bool file_is_new(struct index *seen, const char *path)
+{
+    struct stat status;
+    if (stat(path, &status) != 0)
+        return false;
+    const uint64_t key[] = {status.st_dev, status.st_ino};
+    size_t before = seen->keys.count;
+    return index_add(seen, key, sizeof key) == before;
+}
+
 static void gathering_add(struct gathering *gathering, const char *path)
 {
+    struct index seen = {0};
     struct dirent **entries = NULL;
     size_t before = gathering->parts.count;
     int count = scandir(path, &entries, NULL, versionsort);
     for (int i = 0; i < count; i++) {
         const char *slash = path[strlen(path) - 1] == '/' ? "" : "/";
         char *file = string_format("%s%s%s", path, slash, entries[i]->d_name);
-        gathering_add_file(gathering, file, false);
+        if (file_is_new(&seen, file))
+            gathering_add_file(gathering, file, false);
         free(file);
         free(entries[i]);
     }
     free(entries);
+    index_free(&seen);
     if (gathering->parts.count == before)
         gathering_add_file(gathering, path, true);
 }

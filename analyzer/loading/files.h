@@ -22,6 +22,6 @@ void files_free(struct files *files);
 void processes_free(process_list *processes); /* but not their paths */
 
 /* They can be read more than once, as a pipe cannot. */
-bool parts_are_regular(const part_list *parts);
+bool parts_can_be_reread(const part_list *parts);
 
 #endif

@@ -5,6 +5,7 @@
 
 #include <stdlib.h>
 #include <sys/param.h>
+#include <unistd.h>
 
 /* In lags: how long times that are behind their launches are waited for. */
 #define PATIENCE 12
@@ -18,12 +19,21 @@ static const size_t unused_fields[] = {
     TRACE_FIELD(launch.shared_bytes), TRACE_FIELD(launch.shape),
 };
 
+/* The process may delete its oldest parts while others are read. They count as missing. */
+static void loader_pass_deleted(struct loader *loader)
+{
+    struct trace_reader *reader = loader->recording->reader;
+    const part_list *parts = loader->parts;
+    while (loader->opened < parts->count && trace_reader_state(reader) == TRACE_REFUSED &&
+           access(parts->items[loader->opened - 1], F_OK) != 0)
+        trace_reader_continue(reader, parts->items[loader->opened++]);
+}
+
 void loader_open(struct loader *loader, struct recording *recording, const part_list *parts,
                  struct pace pace, struct observer observer)
 {
     *recording = (struct recording){.reader = memory_require(trace_reader_open(parts->items[0])),
                                     .paths = parts,
-                                    .path = parts->items[0],
                                     .complete = true};
     recording_add_site(recording, (struct site){.kind = UINT32_MAX}); /* UNHOOKED_SITE */
     *loader = (struct loader){
@@ -32,6 +42,8 @@ void loader_open(struct loader *loader, struct recording *recording, const part_
         .pace = pace, .guesses = memory_zeroed(1U << GUESS_BITS, sizeof(struct guess))};
     for (size_t i = 0; !observer.see && i < COUNT(unused_fields); i++)
         trace_reader_spare(recording->reader, unused_fields[i]);
+    loader_pass_deleted(loader);
+    recording->path = parts->items[loader->opened - 1];
 }
 
 static void totals_add(struct trace_totals *sum, const struct trace_totals *more)
@@ -49,7 +61,8 @@ static void loader_add_totals(struct loader *loader)
     struct file_totals *file = &loader->file;
     totals_add(&recording->totals, &file->totals);
     cost_add(&recording->cost, &file->cost);
-    recording->has_totals = file->has_totals && (recording->has_totals || loader->opened == 1);
+    bool is_first = recording->parts.count <= 1;
+    recording->has_totals = file->has_totals && (recording->has_totals || is_first);
     recording->dropped += file->drops.records;
     recording->dropped_kernels += file->drops.kernels;
     recording->parts.continues = file->continues;
@@ -68,13 +81,14 @@ static void loader_end_file(struct loader *loader)
     loader->at_end = loader->opened == loader->parts->count;
     recording->complete &= state == TRACE_COMPLETE;
     recording->live =
-        state == TRACE_CUT && recording->has_process &&
+        (state == TRACE_CUT || loader->file.continues) && recording->has_process &&
         trace_is_live(&recording->process,
                       trace_reader_string(recording->reader, recording->process.host), path);
     loader->backlog.has_gap |= state != TRACE_COMPLETE;
     loader_add_totals(loader);
     if (!loader->at_end)
         trace_reader_continue(recording->reader, loader->parts->items[loader->opened++]);
+    loader_pass_deleted(loader);
 }
 
 static void loader_read(struct loader *loader, uint64_t until)

@@ -11,12 +11,12 @@
 
 static const struct pace whole = {.batch = UINT64_MAX};
 
-static json_t *report_paced(const char *path, enum breakdown_kind by, const char *at_text,
+/* Frees the files. */
+static json_t *files_report(struct files files, enum breakdown_kind by, const char *at_text,
                             struct pace pace)
 {
     struct step_selector at = {0};
     struct summary summary;
-    struct files files = files_gather(&(string_list){.items = &path, .count = 1});
     assert_true(!at_text || step_selector_parse(&at, at_text));
     summary_begin(&summary, by, &at, NAMED_BY_NONE);
     summary_read(&summary, &files, pace);
@@ -32,6 +32,17 @@ static json_t *report_paced(const char *path, enum breakdown_kind by, const char
     summary_free(&summary);
     files_free(&files);
     return json_parse(file_read("out.json", NULL));
+}
+
+static struct files files_at(const char *path)
+{
+    return files_gather(&(string_list){.items = &path, .count = 1});
+}
+
+static json_t *report_paced(const char *path, enum breakdown_kind by, const char *at_text,
+                            struct pace pace)
+{
+    return files_report(files_at(path), by, at_text, pace);
 }
 
 static json_t *value_at(json_t *array, size_t i, const char *key)
@@ -190,6 +201,23 @@ static void missing_parts_are_mentioned_and_take_no_time(UNUSED_STATE)
     assert_contains(text, "went on in later files");
 }
 
+static void parts_that_go_once_the_folder_is_listed_are_only_missing(UNUSED_STATE)
+{
+    sample_split(SAMPLES "ggml-decode.kst", 4000);
+    struct files files = files_at("d");
+    assert_int_equal(unlink("d/t.0.kst") + unlink("d/t.1.kst") + unlink("d/t.3.kst"), 0);
+    assert_true(parts_can_be_reread(files.processes.items));
+    assert_true(json_equal(files_report(files, BY_LAYER, NULL, usual_pace), report("d")));
+}
+
+static void a_link_in_a_folder_does_not_count_its_trace_twice(UNUSED_STATE)
+{
+    sample_split(SAMPLES "ggml-decode.kst", 4000);
+    json_t *before = report("d");
+    assert_int_equal(symlink("t.2.kst", "d/latest.kst") + link("d/t.1.kst", "d/u.kst"), 0);
+    assert_true(json_equal(before, report("d")));
+}
+
 static void a_trace_that_lacks_a_part_does_not_pass_as_complete(UNUSED_STATE)
 {
     unsigned parts = sample_split(SAMPLES "ggml-decode.kst", 4000);
@@ -244,6 +272,22 @@ static void a_trace_whose_process_runs_is_called_live(UNUSED_STATE)
     assert_json(report("t.kst"), "{'processes': [{'live': false}]}");
 }
 
+static void so_is_one_that_has_just_gone_on_in_a_new_file(UNUSED_STATE)
+{
+    char host[256] = "";
+    assert_int_equal(gethostname(host, sizeof host - 1), 0);
+    cut_write(host, (uint64_t)time(NULL));
+    struct encoder *encoder = encoder_create();
+    FILE *file = fopen("t.kst", "ab");
+    encoder_add(encoder, &(struct trace_record){TRACE_END, .end.continued = true});
+    frames_put(file, encoder_seal(encoder));
+    fclose(file);
+    encoder_free(encoder);
+    assert_json(report("."), "{'processes': [{'live': true, 'parts': {'continues': true}}]}");
+    assert_contains(kshim("report .").out, "is still being written, in a later file");
+    assert_lacks(kshim("report .").out, "Give their folder");
+}
+
 struct item {
     uint64_t place, key;
 };
@@ -275,9 +319,12 @@ int main(void)
         TEST(a_long_warm_up_stays_out_of_the_times),
         TEST(parts_are_read_as_one_process),
         TEST(missing_parts_are_mentioned_and_take_no_time),
+        TEST(parts_that_go_once_the_folder_is_listed_are_only_missing),
+        TEST(a_link_in_a_folder_does_not_count_its_trace_twice),
         TEST(a_trace_that_lacks_a_part_does_not_pass_as_complete),
         TEST(a_damaged_part_does_not_hide_the_later_ones),
         TEST(a_trace_whose_process_runs_is_called_live),
+        TEST(so_is_one_that_has_just_gone_on_in_a_new_file),
         TEST(sorting_keeps_equal_items_in_order),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
