@@ -173,8 +173,9 @@ static void call_give_up(struct call *call, uint64_t timeout_ns)
     bool withdrawn = call->folder.at < 0 || control_remove(&call->folder, CONTROL_REQUEST);
     if (listener->has_answer)
         listener_fail(listener, OUTCOME_TIMED_OUT,
-                      "after %s it still has %" PRIu64 " step%s to examine, and will as they come",
-                      time.text, left, plural(left));
+                      "after %s it still has %" PRIu64 " step%s to examine, and will %s", time.text,
+                      left, plural(left),
+                      listener->answer.paused ? "once it is resumed" : "as they come");
     else
         listener_fail(listener, OUTCOME_TIMED_OUT, "no answer in %s; %s", time.text,
                       withdrawn ? "the request is withdrawn" : "it has taken the request");

@@ -176,6 +176,25 @@ TEST(a_request_outlasts_a_wait_on_an_idle_server_and_bars_another)
     server_stop(server);
 }
 
+TEST(a_pause_holds_a_request_until_the_resume)
+{
+    struct run *server = server_start(SERVER " idle", 1);
+    ctl_json(server, "shadow 2");
+    ctl_json(server, "pause");
+    file_put(path_in(server, "go").text, "");
+    assert_fails(ctl(server->pid, "status --wait --timeout 2s"), 1, "once it is resumed");
+    assert_int_equal(trace_count(trace_after(server, "resume --wait"), TRACE_CHECK),
+                     2 * SERVED_MATRICES);
+    server_stop(server);
+}
+
+TEST(a_server_that_was_started_to_be_examined_is_not_paused)
+{
+    struct run *server = server_start("KSHIM_SHADOW=1 " SERVER, 1);
+    assert_fails(ctl(server->pid, "pause --timeout 30s"), 1, "needs every launch");
+    server_stop(server);
+}
+
 TEST(a_wait_ends_when_the_server_does)
 {
     char command[512];
