@@ -14,6 +14,9 @@ add_library(thrower MODULE libraries/thrower.cc)
 set_target_properties(thrower PROPERTIES COMPILE_OPTIONS "") # the project's warnings are for C
 add_library(profiler MODULE libraries/profiler.c)
 target_link_libraries(profiler PRIVATE standin_cupti)
+add_library(own_cupti MODULE ../standin/cupti.c)
+set_target_properties(own_cupti PROPERTIES OUTPUT_NAME cupti SUFFIX .so.1)
+target_link_libraries(own_cupti PRIVATE standin_cuda)
 foreach(copy "" older_)
   add_library(${copy}multiplier MODULE libraries/multiplier.c)
   target_link_libraries(${copy}multiplier PRIVATE standin_${copy}cublas)
@@ -57,7 +60,7 @@ list(FILTER sources EXCLUDE REGEX "/(scenario|loader|lookups)[.]c$")
 add_executable(linked ${sources} checkpoint_writer.c)
 target_link_libraries(linked PRIVATE scenario standin_cuda)
 add_dependencies(linked standin_cupti standin_not_cupti interposer thrower multiplier
-                 older_multiplier profiler)
+                 older_multiplier profiler own_cupti)
 
 add_executable(unlinked scenarios/loader.c scenarios/lookups.c)
 target_link_libraries(unlinked PRIVATE scenario cuda_headers -Wl,--no-as-needed numbered1 numbered2)

@@ -80,6 +80,14 @@ TEST(by_default_nothing_is_stamped_under_an_injected_tool)
     assert_int_equal(trace_count(trace_of(run), TRACE_TIME), 0);
 }
 
+TEST(the_programs_own_copy_is_used_and_by_default_none_is_loaded)
+{
+    const struct run *run = run_both("linked cupti_copies own");
+    assert_int_equal(measure_of(run, "copies", ""), 1);
+    assert_counted(trace_of(run), 1);
+    assert_int_equal(measure_of(run_both(DEFAULT "linked cupti_copies"), "copies", ""), 0);
+}
+
 static void assert_accounted(const struct run *run, uint64_t launched, uint64_t dropped)
 {
     struct trace_totals totals = trace_totals(trace_of(run));

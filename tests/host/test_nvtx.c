@@ -31,14 +31,17 @@ static void assert_ranges(const char *command, const char *expected)
 
 TEST(each_sort_of_range_holds_its_own_threads_launches)
 {
-    assert_ranges("linked nvtx", "started early ;;early ;"
-                                 "w\u00e9\u20ac registered ;w\u00e9\u20ac ;"
-                                 "captured ;replay ;");
+    const char *expected = "started early ;;early ;"
+                           "w\u00e9\u20ac registered ;w\u00e9\u20ac ;"
+                           "captured ;replay ;";
+    assert_ranges("linked nvtx", expected);
+    assert_ranges("KSHIM_FULL=0 linked nvtx", expected);
 }
 
 TEST(another_tools_injection_stands)
 {
     assert_ranges("NVTX_INJECTION64_PATH=/no/such/tool.so linked nvtx", ";;;;;;;");
+    assert_ranges("KSHIM_FULL=0 NVTX_INJECTION64_PATH=/no/such/tool.so linked nvtx", ";;;;;;;");
 }
 
 TEST(ranges_that_never_end_do_not_crowd_out_new_ones)

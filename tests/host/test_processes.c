@@ -76,9 +76,9 @@ TEST(a_quick_exit_leaves_a_readable_trace)
     assert_int_equal(run->traces[0].state, TRACE_CUT);
 }
 
-static void assert_readable_after(int signal)
+static void assert_readable_after(int signal, const char *command)
 {
-    struct run *run = run_start(SHIM, "linked lingers");
+    struct run *run = run_start(SHIM, command);
     unsigned polls = 0;
     do
         run_load_traces(run);
@@ -94,12 +94,14 @@ static void assert_readable_after(int signal)
 
 TEST(sigterm_leaves_what_was_flushed)
 {
-    assert_readable_after(SIGTERM);
+    assert_readable_after(SIGTERM, "linked lingers");
+    assert_readable_after(SIGTERM, "KSHIM_FULL=0 linked lingers");
 }
 
 TEST(sigkill_leaves_what_was_flushed)
 {
-    assert_readable_after(SIGKILL);
+    assert_readable_after(SIGKILL, "linked lingers");
+    assert_readable_after(SIGKILL, "KSHIM_FULL=0 linked lingers");
 }
 
 TEST(exit_with_work_in_flight_ends_the_trace)

@@ -3,6 +3,7 @@
 
 #include <cupti.h>
 #include <dlfcn.h>
+#include <link.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -73,6 +74,24 @@ SCENARIO(own_profiler)
         library_symbol(dlopen("libcupti.so", RTLD_NOW), "cuptiSubscribe");
     CHECK(subscribe(&(CUpti_SubscriberHandle){0}, ignore_callback, NULL));
     simple_job("increment", 3);
+}
+
+static int cupti_count(struct dl_phdr_info *library, size_t size, void *count)
+{
+    (void)size;
+    *(int *)count += strstr(library->dlpi_name, "/libcupti.so") != NULL;
+    return 0;
+}
+
+/* With "own" it brings a release of CUPTI that is not on the library path. */
+SCENARIO(cupti_copies)
+{
+    int count = 0;
+    if (variant_is("own"))
+        library_open("libcupti.so.1");
+    simple_job("increment", 1);
+    dl_iterate_phdr(cupti_count, &count);
+    measure("copies", "", count);
 }
 
 SCENARIO(dlerror_after_calls)
