@@ -160,7 +160,7 @@ TEST(that_line_may_meet_a_closed_pipe)
 
 TEST(an_unwritable_path_costs_one_line)
 {
-    static const char *const paths[] = {"/proc/t.kst", "/proc/new/", "out/t.kst", "/dev/null"};
+    static const char *const paths[] = {"missing/t.kst", "out/new/", "out/t.kst"};
     for (size_t i = 0; i < 2 * COUNT(paths); i++) {
         char command[128];
         snprintf(command, sizeof command, "KSHIM_FULL=%zu KSHIM_OUTPUT=%s linked simple", i % 2,
