@@ -81,8 +81,8 @@ static void closing_place(struct stamp_clock *clock, struct stamp *stamp, const 
     tick_see(clock, length_ns);
     if (!stamp->launch && !from->is_aside)
         cost_see(clock, stamp, from);
-    length_ns =
-        excess(length_ns, (from->is_aside ? 0 : stamp_cost_ns(clock, from)) + delay_ns(clock, stamp, from->read_ns));
+    length_ns = excess(length_ns, (from->is_aside ? 0 : stamp_cost_ns(clock, from)) +
+                                      delay_ns(clock, stamp, from->read_ns));
     stamp->placed_ns = from->placed_ns + (stamp->launch ? MAX(length_ns, 1) : 0);
     clock->shift_ns = stamp->read_ns - stamp->placed_ns;
     if (stamp->launch)
