@@ -47,13 +47,6 @@ bool counting_enter(struct counter *counter, CUstream stream, bool is_allowed)
     return session_inside = is_allowed;
 }
 
-static void rest_note(struct counter *counter)
-{
-    uint64_t rest_ns = rest_end();
-    if (rest_ns > counter->step.rest_ns)
-        counter->step.rest_ns = rest_ns;
-}
-
 /* Whether counting can go on where it may be missing the start of a step. */
 static bool doubt_pass(struct counter *counter)
 {
@@ -72,7 +65,7 @@ static bool arrival_count(struct counter *counter, const struct landmark *landma
         return false;
     glance->after_wait = pace.has_waited;
     struct opener *opener = landmark_match(landmark, glance);
-    rest_note(counter);
+    counter_see_rest(counter);
     if (opener_is_trusted(opener)) {
         uint64_t blocks = config ? (uint64_t)config->gridDimX * config->gridDimY * config->gridDimZ
                                  : opener->cue.blocks;
@@ -124,14 +117,14 @@ bool counting_transfer(struct addend *addend, CUstream stream)
     enum course course = driver_approach(counter);
     if (course == FORWARD)
         *addend = (struct addend){0};
-    rest_note(counter);
+    counter_see_rest(counter);
     return counting_enter(counter, stream, course != DISPATCH && counting_stream(stream));
 }
 
 bool counting_wait(void)
 {
     struct counter *counter = pace.counter;
-    rest_note(counter);
+    counter_see_rest(counter);
     return counting_enter(counter, NULL, driver_approach(counter) != DISPATCH);
 }
 

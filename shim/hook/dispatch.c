@@ -76,8 +76,7 @@ static void call_before(struct call *call)
     case CALL_WAIT:
         examine_barrier();
         steps_see_wait();
-        if (!pace.counter)
-            steps_see_rest(rest_end());
+        placing_see_rest();
         stamps_break();
         break;
     case CALL_FREE:

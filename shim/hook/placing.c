@@ -41,6 +41,14 @@ static void counting_stop(void)
     counters_stop();
 }
 
+void placing_see_rest(void)
+{
+    if (pace.counter)
+        counter_see_rest(pace.counter);
+    else if (pace.rest_since_ns)
+        steps_see_rest(rest_end());
+}
+
 bool placing_begin(bool may_open)
 {
     if (sampling_is_paused()) {
@@ -55,8 +63,7 @@ bool placing_begin(bool may_open)
     struct counter *counter = pace.counter;
     if (counter && (may_open || is_held() || (!counter->has_step && placing_records())))
         counting_stop();
-    if (pace.rest_since_ns && !pace.counter)
-        steps_see_rest(rest_end());
+    placing_see_rest();
     return true;
 }
 

@@ -5,7 +5,10 @@
 
 #include "shim/program/openers.h"
 
-/* Before any of the rest. Returns false if kshim is paused, and the work is only forwarded.
+/* If the calling thread has done nothing since a wait, tells its step for how long. */
+void placing_see_rest(void);
+
+/* Before any of those below. Returns false if kshim is paused, and the work is only forwarded.
  * `may_open` is false for work that never begins a step. */
 bool placing_begin(bool may_open);
 

@@ -83,9 +83,7 @@ static void counter_orphan(void *value)
     struct counter *counter = value;
     if (counter != own)
         return;
-    uint64_t rest_ns = rest_end();
-    if (rest_ns > counter->step.rest_ns)
-        counter->step.rest_ns = rest_ns;
+    counter_see_rest(counter);
     counter->step.last = true;
     if (counter->has_step)
         step_give(counter, counter_room(counter) ? clock_ns() : 0);

@@ -69,6 +69,13 @@ static inline uint64_t rest_end(void)
     return since_ns ? clock_ns() - since_ns : 0;
 }
 
+static inline void counter_see_rest(struct counter *counter)
+{
+    uint64_t rest_ns = rest_end();
+    if (rest_ns > counter->step.rest_ns)
+        counter->step.rest_ns = rest_ns;
+}
+
 /* Ends the counter's step, if it has one, and begins another. */
 void counter_cut(struct counter *counter, struct opener *opener, uint64_t blocks);
 

@@ -49,6 +49,17 @@ TEST(no_time_spans_a_pause)
         assert_in_range(record->time.end_ns - record->time.start_ns, 1, 31 * MS);
 }
 
+TEST(a_rest_ends_at_a_copy_that_is_dispatched_in_a_counted_step)
+{
+    const struct trace *trace =
+        trace_of(run_both(SAMPLED "KSHIM_BUDGET=0% linked serving_copies resting"));
+    size_t rests = 0;
+    FOR_RECORDS (record, trace, TRACE_STEP)
+        rests += record->step.launches == 4 && record->step.detail == TRACE_COUNTED &&
+                 record->step.rest_ns >= 30 * MS;
+    assert_int_equal(rests, 1);
+}
+
 TEST(the_streams_of_threads_that_have_ended_are_forgotten)
 {
     assert_in_range(measure_of(run_both(SAMPLED "linked serving_thread_per_request"), "events", ""),

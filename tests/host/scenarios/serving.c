@@ -260,6 +260,10 @@ SCENARIO(serving_copies)
         launch("first", x, turn, NULL);
         launch("second", x, turn, NULL);
         CHECK(cuMemcpyAsync((uintptr_t)&answer, x, sizeof answer, NULL));
+        if (turn == ODD_TURN && variant_is("resting")) {
+            usleep(REST_US);
+            CHECK(cuMemcpyAsync((uintptr_t)&answer, x, sizeof answer, NULL));
+        }
     }
     show("x", x, 1);
 }
