@@ -170,10 +170,12 @@ void placing_end(void)
         return;
     if (steps_current()->launches > LONGEST_SAMPLE && placing_unwinds())
         detail_set(PURPOSE_NONE);
-    if (!placing_records() && counting_may_start())
-        counters_start();
-    else
+    if (placing_records() || !counting_may_start()) {
         route_open();
+        return;
+    }
+    stamps_break();
+    counters_start();
 }
 
 void placing_pay(bool is_for_work)

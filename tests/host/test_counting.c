@@ -49,6 +49,14 @@ TEST(no_time_spans_a_pause)
         assert_in_range(record->time.end_ns - record->time.start_ns, 1, 31 * MS);
 }
 
+TEST(no_time_spans_launches_that_were_only_counted)
+{
+    const struct trace *trace = trace_of(run_both(EVERY_STEP "linked serving_at_length"));
+    FOR_RECORDS (record, trace, TRACE_TIME)
+        assert_in_range(record->time.end_ns - record->time.start_ns, 1, 31 * MS);
+    assert_true(trace_count(trace, TRACE_TIME));
+}
+
 TEST(a_rest_ends_at_a_copy_that_is_dispatched_in_a_counted_step)
 {
     const struct trace *trace =

@@ -16,6 +16,8 @@
 #define UPDATED_KERNELS 40
 #define UPDATES_IN_A_TURN 100
 #define UPDATING_TURNS 9
+#define LONG_TURNS 5
+#define LONG_TURN_MEMSETS 50100
 
 static bool fold(const struct standin_launch *launch)
 {
@@ -308,4 +310,19 @@ SCENARIO(serving_haltingly)
         if (turn == ODD_TURN)
             file_await("on");
     }
+}
+
+/* Each turn is too long to be sampled to its end. The queries make the stand-in run its work. */
+SCENARIO(serving_at_length)
+{
+    serving_start();
+    CUdeviceptr x = buffer_new(BYTES);
+    for (int turn = 0; turn < LONG_TURNS; turn++) {
+        launch("first", x, 10, NULL);
+        for (int i = 0; i < LONG_TURN_MEMSETS; i++)
+            CHECK(cuMemsetD32Async(x + sizeof(unsigned), 0, 1, NULL) || cuStreamQuery(NULL));
+        launch("second", x, 30, NULL);
+        CHECK(cuCtxSynchronize());
+    }
+    show("x", x, 1);
 }
