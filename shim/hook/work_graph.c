@@ -120,6 +120,8 @@ void work_graph_begin(struct call *call)
     struct graph *graph = graphs_find(call->exec);
     if (graph)
         stamped_graph_order(graph, call->stream, call->stream_id);
+    else
+        stamps_break();
     if (call->is_ignored) {
         activity_ticket(TICKET_OWN, 0);
         return;

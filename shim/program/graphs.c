@@ -17,7 +17,8 @@ static void graph_take(struct graph *graph, size_t parent, CUgraph source)
 {
     if (graph_read(graph, parent, source))
         return;
-    recorder_note("the nodes of a graph could not be read: its kernels are timed, not named");
+    recorder_note("the nodes of a graph could not be read: only --full times its kernels, "
+                  "and they are not named");
     graphs_destroyed(address_pointer(graph->key));
 }
 

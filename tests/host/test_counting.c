@@ -57,6 +57,12 @@ TEST(no_time_spans_launches_that_were_only_counted)
     assert_true(trace_count(trace, TRACE_TIME));
 }
 
+TEST(no_time_spans_a_graph_that_could_not_be_read)
+{
+    assert_true(
+        times_check(trace_of(run_both(EVERY_STEP "linked serving_unreadable_graph")), "rare", 1));
+}
+
 TEST(a_rest_ends_at_a_copy_that_is_dispatched_in_a_counted_step)
 {
     const struct trace *trace =

@@ -118,6 +118,8 @@ CUresult cuGraphGetNodes(CUgraph graph, CUgraphNode *nodes, size_t *count)
 EXPORTED CUresult cuGraphGetEdges_v2(CUgraph graph, CUgraphNode *from, CUgraphNode *to,
                                      CUgraphEdgeData *data, size_t *count)
 {
+    if (hardware.behaviour.hides_edges)
+        return CUDA_ERROR_NOT_SUPPORTED;
     *count = 0;
     for (size_t i = 0; i < graph->count * graph->count; i++) {
         enum edge edge = graph->edges[i / graph->count][i % graph->count];

@@ -70,6 +70,7 @@ struct standin_behaviour {
     unsigned flushes_needed; /* times the size of L2 that it takes to make it cold, if not 2 */
     unsigned clock_changes;  /* the clock is another at each of so many readings, then settles */
     bool discards_kernels;   /* a launch returns at once, with no lock taken, and runs nothing */
+    bool hides_edges;        /* those of a graph cannot be read */
 };
 
 void standin_behave(struct standin_behaviour behaviour);

@@ -326,3 +326,21 @@ SCENARIO(serving_at_length)
     }
     show("x", x, 1);
 }
+
+/* Between two kernels runs a graph whose edges the driver does not tell. */
+SCENARIO(serving_unreadable_graph)
+{
+    serving_start();
+    standin_behave((struct standin_behaviour){.hides_edges = true});
+    CUdeviceptr x = buffer_new(BYTES);
+    CUstream stream = stream_new();
+    CUgraphExec exec;
+    CHECK(cuGraphInstantiateWithFlags(&exec, turn_capture(x, 30, stream), 0));
+    for (int turn = 0; turn < TURNS; turn++) {
+        launch("first", x, 10, stream);
+        CHECK(cuGraphLaunch(exec, stream));
+        launch("rare", x, 1, stream);
+        CHECK(cuStreamSynchronize(stream));
+    }
+    show("x", x, 1);
+}
