@@ -126,6 +126,7 @@ static void call_before(struct call *call)
         examine_break("released a context");
         examine_rest();
         activity_flush(false);
+        stamped_graphs_tidy();
         break;
     default:
         break;

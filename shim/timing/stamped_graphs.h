@@ -21,7 +21,8 @@ CUgraph stamped_graphs_source(CUgraphExec exec);
 /* For a change that outlasts later updates, as disabling a node does. */
 void stamped_graphs_bar(CUgraphExec exec);
 
-/* Destroys the copies that are done with, which is slow: it is for kshim's own thread. */
+/* Destroys the copies that are done with, which is slow: it is for kshim's own thread. Call it
+ * also before a context is destroyed, or that thread would do it meanwhile. */
 void stamped_graphs_tidy(void);
 
 /* Gives back the memory of all that have been built. True if there were any. */

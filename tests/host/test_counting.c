@@ -63,6 +63,11 @@ TEST(no_time_spans_a_graph_that_could_not_be_read)
         times_check(trace_of(run_both(EVERY_STEP "linked serving_unreadable_graph")), "rare", 1));
 }
 
+TEST(no_copy_of_a_graph_is_destroyed_while_its_context_is)
+{
+    run_both(EVERY_STEP "linked serving_until_reset");
+}
+
 TEST(a_rest_ends_at_a_copy_that_is_dispatched_in_a_counted_step)
 {
     const struct trace *trace =

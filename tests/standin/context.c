@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <time.h>
 
+#define YIELD_US 200
+
 struct CUctx_st {
     bool active;
     unsigned long long id;
@@ -42,7 +44,7 @@ void driver_leave(const CUresult *entered)
 void driver_yield(void)
 {
     pthread_mutex_unlock(&lock);
-    clock_nanosleep(CLOCK_MONOTONIC, 0, &(struct timespec){.tv_nsec = 200000}, NULL);
+    clock_nanosleep(CLOCK_MONOTONIC, 0, &(struct timespec){.tv_nsec = YIELD_US * 1000L}, NULL);
     pthread_mutex_lock(&lock);
 }
 
@@ -64,6 +66,11 @@ CUresult driver_stale_handle(void)
 CUcontext context_primary(void)
 {
     return &primary;
+}
+
+bool context_is_active(void)
+{
+    return primary.active;
 }
 
 void standin_observe(const struct standin_observer *new_observer)
@@ -172,6 +179,8 @@ CUresult cuDevicePrimaryCtxReset(CUdevice device)
     module_reset();
     memory_reset();
     primary.active = false;
+    for (unsigned us = 0; us < hardware.behaviour.reset_us; us += YIELD_US)
+        driver_yield();
     return CUDA_SUCCESS;
 }
 

@@ -102,6 +102,9 @@ EXPORTED CUresult cuStreamGetCaptureInfo_v3(CUstream handle, CUstreamCaptureStat
 
 CUresult cuGraphDestroy(CUgraph graph)
 {
+    ENTER(NEED_INIT);
+    if (!context_is_active())
+        return driver_stale_handle();
     free(graph);
     return CUDA_SUCCESS;
 }

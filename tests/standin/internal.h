@@ -38,6 +38,7 @@ void driver_yield(void);
 uint32_t driver_announce(const char *symbol);
 CUresult driver_stale_handle(void);
 CUcontext context_primary(void);
+bool context_is_active(void);
 
 /* hardware.c */
 

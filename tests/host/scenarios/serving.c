@@ -18,6 +18,7 @@
 #define UPDATING_TURNS 9
 #define LONG_TURNS 5
 #define LONG_TURN_MEMSETS 50100
+#define RESETTING_US 600000
 
 static bool fold(const struct standin_launch *launch)
 {
@@ -343,4 +344,20 @@ SCENARIO(serving_unreadable_graph)
         CHECK(cuStreamSynchronize(stream));
     }
     show("x", x, 1);
+}
+
+/* Destroys its graph, and then its context, which takes long. */
+SCENARIO(serving_until_reset)
+{
+    serving_start();
+    standin_behave((struct standin_behaviour){.reset_us = RESETTING_US});
+    CUstream stream = stream_new();
+    CUgraph graph = turn_capture(buffer_new(BYTES), 30, stream);
+    CUgraphExec exec;
+    CHECK(cuGraphInstantiateWithFlags(&exec, graph, 0));
+    CHECK(cuGraphLaunch(exec, stream));
+    CHECK(cuStreamSynchronize(stream));
+    CHECK(cuGraphExecDestroy(exec));
+    CHECK(cuGraphDestroy(graph));
+    CHECK(cuDevicePrimaryCtxReset(0));
 }
