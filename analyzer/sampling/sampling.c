@@ -89,9 +89,10 @@ static void cost_print(const struct sampling *sampling)
 {
     const struct trace_cost *cost = &sampling->cost;
     char *text =
-        string_format("kshim's own cost: %s in hooks and %s in stamps, over %s",
-                      figure_duration(cost->hook_ns).text, figure_duration(cost->stamp_ns).text,
-                      figure_duration(cost_running_ns(cost)).text);
+        string_format("kshim's own cost: %s in hooks", figure_duration(cost->hook_ns).text);
+    if (cost->stamp_ns)
+        text = string_append(text, " and %s in stamps", figure_duration(cost->stamp_ns).text);
+    text = string_append(text, ", over %s", figure_duration(cost_running_ns(cost)).text);
     text = percent_append(text, cost_spent_ns(cost), cost_running_ns(cost));
     text = string_append(text, "; without start-up%s, %s",
                          cost->asked_ns ? ", the first steps and those asked for"
@@ -105,6 +106,8 @@ static void cost_print(const struct sampling *sampling)
                          figure_duration(cost->writer_ns).text,
                          sampling->stamped ? "The cost of counting a launch is"
                                            : "The cost of CUPTI is");
+    if (cost->stamps && !cost->stamp_ns)
+        text = string_append(text, " Nor is the GPU's time in stamps, as it was never kept busy.");
     if (cost->paused_ns)
         text = string_append(text, " It was paused for another %s.",
                              figure_duration(cost->paused_ns).text);
@@ -133,7 +136,8 @@ static void overhead_fill(json_t *object, const struct trace_cost *cost)
     put_count(object, "elapsed_ns", cost->elapsed_ns);
     put_count(object, "paused_ns", cost->paused_ns);
     put_count(object, "hook_ns", cost->hook_ns);
-    put_count(object, "stamp_ns", cost->stamp_ns);
+    put(object, "stamp_ns",
+        cost->stamps && !cost->stamp_ns ? json_null() : json_integer((json_int_t)cost->stamp_ns));
     put_count(object, "first_ns", cost->first_ns);
     put_count(object, "asked_ns", cost->asked_ns);
     put_count(object, "writer_ns", cost->writer_ns);

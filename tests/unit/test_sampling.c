@@ -89,6 +89,16 @@ static void cost_write(bool stamped, double budget)
     script_end();
 }
 
+static void stamps_whose_cost_was_not_measured_are_not_called_free(UNUSED_STATE)
+{
+    script_begin("t.kst");
+    ADD(TRACE_PROCESS, .process = {.pid = 7, .stamped = true});
+    ADD(TRACE_COST, .cost = {.elapsed_ns = 1000, .hook_ns = 600, .stamps = 9});
+    script_end();
+    assert_json(report("t.kst"), "{'overhead': {'stamp_ns': null}}");
+    assert_contains(kshim("report t.kst").out, "600 ns in hooks, over");
+}
+
 static void only_what_the_budget_covers_is_held_against_it(UNUSED_STATE)
 {
     cost_write(true, 0.02);
@@ -293,6 +303,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         TEST(counted_steps_give_totals_and_latency),
+        TEST(stamps_whose_cost_was_not_measured_are_not_called_free),
         TEST(only_what_the_budget_covers_is_held_against_it),
         TEST(a_budget_of_nothing_differs_from_none),
         TEST(eager_times_are_not_called_kernel_times),
