@@ -305,6 +305,8 @@ static bool call_finish(struct call *call, CUresult result)
     placing_pay(call_is_launch(call));
     if (call_is_launch(call) && !library.id)
         placing_end();
+    if (has_waited)
+        steps_begin_rest();
     gate_leave();
     if (has_waited)
         pace.rest_since_ns = clock_ns();

@@ -135,11 +135,11 @@ enum step_purpose sampling_choose(struct opener *opener, uint64_t blocks, bool i
 {
     flag_set(&sampling.is_woken, false);
     flag_set(&sampling.has_spent_first,
-             sampling.first_steps >= MOST_FIRST_STEPS || sampling.cost.first_ns > MOST_FIRST_NS);
+             sampling.first_steps >= MOST_FIRST_STEPS ||
+                 (sampling.first_steps >= FIRST_STEPS && sampling.cost.first_ns > MOST_FIRST_NS));
     if (is_demanded)
         return PURPOSE_DEMAND;
-    if (!kind_is_new(opener, blocks) &&
-        (sampling.has_spent_first || sampling.first_steps >= FIRST_STEPS))
+    if (!kind_is_new(opener, blocks) && sampling.first_steps >= FIRST_STEPS)
         return sampling.is_overdrawn ? PURPOSE_NONE : PURPOSE_SAMPLE;
     sampling.first_steps++;
     if (kind_is_new(opener, blocks))

@@ -23,6 +23,7 @@ struct lane {
     struct trace_step current;
     struct precedent previous;
     uint64_t start_ns;
+    uint64_t rest_since_ns; /* if the step's own thread has waited, and made no call since */
     struct following following;
     struct cue opening;
     struct pass pass;
@@ -129,6 +130,8 @@ static void step_end(struct lane *lane, uint64_t now_ns)
         return;
     groups_settle(step, &lane->opening, &lane->previous, following.is_partial ? NULL : &lane->pass);
     step->wall_ns = now_ns - lane->start_ns;
+    if (lane->rest_since_ns)
+        step->rest_ns = MAX(step->rest_ns, now_ns - lane->rest_since_ns);
     step_record(step, lane->has_new_code);
     if (following.opener && !following.is_partial)
         opener_teach(following.opener, lane);
@@ -172,6 +175,7 @@ void steps_begin(const struct cue *cue, struct opener *opener)
                                       : lane->pass.head != NULL;
     }
     lane->start_ns = now_ns;
+    lane->rest_since_ns = 0;
     lane->following = (struct following){.opener = opener};
     lane->current = (struct trace_step){.index = ++steps.last_index, .thread = gate_thread()};
     lane->opening = *cue;
@@ -284,6 +288,7 @@ void steps_take_back(const struct counted_step *counted)
     }
     lane->current = step_of_counted(&cut_short, gate_thread(), lane, &lane->opening);
     lane->start_ns = cut_short.start_ns;
+    lane->rest_since_ns = 0;
     lane->following = (struct following){.opener = counted->opener, .purpose = PURPOSE_NONE};
     lane->has_new_code = false;
     lane_rejoin(lane);
@@ -294,11 +299,20 @@ void steps_see_launches(uint64_t count)
     lane_current()->current.launches += count;
 }
 
+void steps_begin_rest(void)
+{
+    struct lane *lane = lane_current();
+    if (lane->current.thread == gate_thread())
+        lane->rest_since_ns = clock_ns();
+}
+
 void steps_see_rest(uint64_t ns)
 {
-    struct trace_step *step = &lane_current()->current;
-    if (step->thread == gate_thread())
-        step->rest_ns = MAX(step->rest_ns, ns);
+    struct lane *lane = lane_current();
+    if (lane->current.thread != gate_thread())
+        return;
+    lane->current.rest_ns = MAX(lane->current.rest_ns, ns);
+    lane->rest_since_ns = 0;
 }
 
 void steps_see(const struct cue *cue)

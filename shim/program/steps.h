@@ -53,6 +53,9 @@ void steps_take_back(const struct counted_step *counted);
 void steps_add_counted(const struct counted_step *counted, uint32_t thread);
 
 void steps_see_launches(uint64_t count);
+
+/* The thread has waited for the GPU. If another ends its step, the rest has lasted until then. */
+void steps_begin_rest(void);
 void steps_see_rest(uint64_t ns);
 
 void steps_see(const struct cue *cue);

@@ -11,6 +11,7 @@
 #define SLOTS 32768
 #define SLOT_BYTES (SLOTS * sizeof(uint64_t))
 #define COPY_THREADS 256
+#define USUAL_QUEUES 8
 #define PATIENCE_NS 60000000000 /* for a stamp that never runs, and holds up those behind it */
 
 /* Kept for another context when its own has gone. */
@@ -20,7 +21,7 @@ struct stamp_ring {
     CUfunction stamp, copy;
     CUdeviceptr marks, address;
     _Atomic uint64_t *slots; /* kshim's own pages, so that they outlast the context */
-    uint64_t planned, collected;
+    uint64_t planned, collected, closings;
     uint64_t graphs_end;  /* what `planned` was after the last stamped graph */
     uint64_t last_launch; /* that the last stamp follows, if the next may be timed from it */
     uint32_t last_stream, last_thread;
@@ -66,11 +67,26 @@ static CUresult ring_load(struct stamp_ring *ring)
     return result ? result : cu.MemHostGetDevicePointer(&ring->address, (void *)ring->slots, 0);
 }
 
+/* Streams that share a hardware queue wait for one another's first entry. A stamp would stand
+ * there until the kernel before it ends, and that one may be waiting for a kernel behind it. */
+static bool queues_are_few(void)
+{
+    const char *text = getenv("CUDA_DEVICE_MAX_CONNECTIONS");
+    long count = text ? strtol(text, NULL, 10) : 0;
+    return count > 0 && count < USUAL_QUEUES;
+}
+
 void stamps_prepare(struct device *device)
 {
     if (device->stamps_tried)
         return;
     device->stamps_tried = true;
+    if (queues_are_few()) {
+        recorder_note("with CUDA_DEVICE_MAX_CONNECTIONS below %d, clock stamps could hold up other "
+                      "streams: steps are timed, but not layers; --full times them",
+                      USUAL_QUEUES);
+        return;
+    }
     struct stamp_ring *ring = ring_take();
     CUresult result = ring ? ring_load(ring) : CUDA_ERROR_OUT_OF_MEMORY;
     if (result) {
@@ -173,7 +189,7 @@ struct stamping stamps_plan(const struct device *device, uint32_t stream, uint64
     if (!follows)
         stamp_plan(ring, (struct stamp){0}, &common);
     stamp_plan(ring, (struct stamp){.launch = launch, .more = more, .back = 1}, &common);
-    if (ring->planned % STAMP_DOUBLING == 0)
+    if (++ring->closings % STAMP_DOUBLING == 0)
         stamp_plan(ring, (struct stamp){.back = 1}, &common);
     stamping.closing = (uint32_t)(ring->planned - stamping.first) - stamping.opening;
     ring->last_launch = launch + more;

@@ -86,6 +86,14 @@ def test_the_server_gives_the_same_logits_and_has_named_times(runner, server_che
     assert run.report("--at", "decode")["coverage"]["named"] > 0.9, str(run)
 
 
+@pytest.mark.parametrize(("queues", "streams"), [("1", 4), ("8", 4), ("8", 40)])
+def test_a_kernel_that_waits_for_a_later_one_is_not_held_up(runner, queues, streams):
+    command = program("queues", streams)
+    bare = runner.plain("queues", command, CUDA_DEVICE_MAX_CONNECTIONS=queues).printed
+    run = runner.sampled("queues", command, CUDA_DEVICE_MAX_CONNECTIONS=queues, KSHIM_BUDGET="100%")
+    assert run.printed == bare, str(run)
+
+
 @needs("torch", "transformers")
 @pytest.mark.parametrize("style", ["eager", "graph"])
 def test_counted_steps_are_told_apart(runner, model_folder, style):
@@ -135,7 +143,7 @@ class TestLlamaCpp:
 
     def test_every_step_was_stamped_node_by_node(self, runs):
         sampling = runs["100%"].report()["sampling"]
-        assert sampling["counted_steps"] == sampling["together_ns"] == 0
+        assert sampling["counted_steps"] == sampling["timed_together"] == 0
         assert sampling["stamps"] >= len(runs["logged"].kernels)
 
     def test_blocks_have_their_share(self, runs):

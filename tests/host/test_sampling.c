@@ -119,6 +119,31 @@ TEST(a_wait_for_the_next_request_is_told_from_the_step)
     fail();
 }
 
+TEST(so_it_is_when_another_thread_takes_the_next)
+{
+    static const char *const commands[] = {FIRST_ONLY "linked serving_thread_per_request resting",
+                                           "linked serving_thread_per_request resting"};
+    for (size_t i = 0; i < COUNT(commands); i++) {
+        size_t rested = 0;
+        const struct trace *trace = trace_of(run_shimmed(commands[i]));
+        FOR_RECORDS (record, trace, TRACE_STEP) {
+            if (!record->step.index || record->step.last || record->step.broken)
+                continue;
+            assert_in_range(record->step.rest_ns, 30 * MS, record->step.wall_ns);
+            rested++;
+        }
+        assert_true(rested > 20);
+    }
+}
+
+TEST(nothing_is_stamped_where_streams_share_a_hardware_queue)
+{
+    const struct trace *trace =
+        trace_of(run_both(EVERY_STEP "CUDA_DEVICE_MAX_CONNECTIONS=1 linked serving"));
+    assert_int_equal(cost_of(trace).stamps + trace_count(trace, TRACE_TIME), 0);
+    assert_int_equal(trace_count(trace, TRACE_NOTE), 1);
+}
+
 TEST(sampled_launches_have_stacks_and_times)
 {
     const struct trace *trace = trace_of(run_both(EVERY_STEP "linked serving"));

@@ -57,6 +57,7 @@ add_executable(make_checkpoint server/make_checkpoint.c)
 target_link_libraries(make_checkpoint PRIVATE m)
 
 add_cuda_program(count_turns count_turns.cu static_runtime)
+add_cuda_program(queues queues.cu static_runtime)
 
 add_cuda_program(graphs graphs.cu static_runtime)
 target_link_libraries(graphs PRIVATE ${PROGRAMS_LIBRARY_cublas})

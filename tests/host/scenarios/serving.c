@@ -283,8 +283,10 @@ SCENARIO(serving_thread_per_request)
 {
     serving_start();
     CUdeviceptr x = buffer_new(BYTES);
-    for (int i = 0; i < PASSING_THREADS; i++)
+    for (int i = 0; i < PASSING_THREADS; i++) {
         thread_run(request_answer, &x);
+        usleep(variant_is("resting") ? REST_US : 0);
+    }
     show("x", x, 1);
 }
 
