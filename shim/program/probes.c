@@ -227,6 +227,7 @@ static bool rewrite_recall(struct probe *probe, const uint8_t *head, const struc
     return true;
 }
 
+/* A read that comes too late changes nothing that is known, and is tried again. */
 static void probes_refresh(const struct device *device, struct probe **due, size_t count)
 {
     bool read = count;
@@ -237,6 +238,10 @@ static void probes_refresh(const struct device *device, struct probe **due, size
         struct probe *probe = due[i];
         const struct form *forms = read ? weights_match(slot_at(device, i)) : NULL;
         const struct form *form = form_confirm(device, forms, probe->key);
+        if (probes.stalled) {
+            probe->users = 0;
+            continue;
+        }
         if (read && !form && rewrite_recall(probe, slot_at(device, i), forms))
             continue;
         if (probe->whole && (!form || form->tensor != probe->whole))
@@ -294,6 +299,7 @@ struct finds probes_find(const struct device *device, const uint64_t *words, siz
             seen[seen_count++] = probe;
     }
     probes_refresh(device, due, finds.reads);
+    probes.changes += probes.stalled;
     for (size_t i = 0, found = 0; i < seen_count && found < PROBE_FINDS; i++) {
         if (seen[i]->whole)
             finds.whole[found++] = seen[i]->whole;

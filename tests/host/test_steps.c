@@ -135,6 +135,20 @@ TEST(a_mapped_checkpoint_names_the_layers)
     assert_named(run_both("linked model graph"), LAYERS);
 }
 
+TEST(a_weight_keeps_its_name_while_the_gpu_is_too_busy_to_read_it)
+{
+    assert_named(run_both("linked model contended"), LAYERS);
+}
+
+TEST(a_graph_whose_weights_could_not_be_read_is_named_at_its_next_launch)
+{
+    const struct trace *trace = trace_of(run_both("linked model graph contended"));
+    size_t named = 0;
+    FOR_RECORDS (record, trace, TRACE_LAUNCH)
+        named += record->launch.layer != 0;
+    assert_int_equal(named, (STEPS - 1) * LAYERS);
+}
+
 TEST(weights_may_be_cast_on_load)
 {
     assert_named(run_both("linked model bf16"), LAYERS);

@@ -71,6 +71,7 @@ struct standin_behaviour {
     unsigned clock_changes;  /* the clock is another at each of so many readings, then settles */
     bool discards_kernels;   /* a launch returns at once, with no lock taken, and runs nothing */
     bool hides_edges;        /* those of a graph cannot be read */
+    bool is_contended;       /* by other processes: no stream is seen to finish */
     unsigned reset_us;       /* for which a reset goes on once the context has gone */
 };
 

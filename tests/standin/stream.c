@@ -159,7 +159,8 @@ CUresult cuStreamQuery(CUstream handle)
     CUstream stream = stream_find(handle);
     if (!stream)
         return CUDA_ERROR_INVALID_HANDLE;
-    return stream_finishes(stream, NULL) ? hardware.fault : CUDA_ERROR_NOT_READY;
+    return stream_finishes(stream, NULL) && !hardware.behaviour.is_contended ? hardware.fault
+                                                                             : CUDA_ERROR_NOT_READY;
 }
 
 CUresult cuStreamSynchronize(CUstream stream)

@@ -88,6 +88,8 @@ static CUdeviceptr weight_upload(const float values[ELEMENTS])
 static void forward(const CUdeviceptr weights[LAYERS], CUdeviceptr x, CUstream stream)
 {
     static int passes;
+    standin_behave(
+        (struct standin_behaviour){.is_contended = variant_is("contended") && passes == 3});
     for (int layer = 0; layer < LAYERS; layer++) {
         bool strays = variant_is("straying") && (passes + layer) % 7 == 0;
         launch("reader", weights[layer], 1, stream);
@@ -106,8 +108,11 @@ static void forward_as_graph(const CUdeviceptr weights[LAYERS], CUdeviceptr x, C
     forward(weights, x, stream);
     CHECK(cuStreamEndCapture(stream, &graph));
     CHECK(cuGraphInstantiateWithFlags(&exec, graph, 0));
-    for (int step = 0; step < STEPS; step++)
+    for (int step = 0; step < STEPS; step++) {
+        standin_behave(
+            (struct standin_behaviour){.is_contended = variant_is("contended") && step == 0});
         CHECK(cuGraphLaunch(exec, stream));
+    }
     CHECK(cuGraphExecDestroy(exec));
     CHECK(cuGraphDestroy(graph));
 }
