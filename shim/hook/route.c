@@ -82,7 +82,9 @@ bool route_kernel(CUstream stream, struct glance glance, const CUlaunchConfig *s
         return route_is_open = false;
     own->counter->is_in_driver = true;
     struct stop *stop = shape ? stop_if_next(&glance) : NULL;
-    if (!counting_enter(own->counter, stream, stop && stop->stream == stream))
+    bool is_retraced = stop && stop->stream == stream;
+    counting_enter(own->counter, stream, is_retraced);
+    if (!is_retraced)
         return false;
     const uint32_t dimensions[] = {shape->gridDimX,      shape->gridDimY,  shape->gridDimZ,
                                    shape->blockDimX,     shape->blockDimY, shape->blockDimZ,

@@ -87,7 +87,8 @@ static void counter_orphan(void *value)
     counter->step.last = true;
     if (counter->has_step)
         step_give(counter, counter_room(counter) ? clock_ns() : 0);
-    counter->has_step = counter->is_in_driver = false;
+    counter->is_in_driver = false;
+    counter->has_step = false;
     counters_forget_thread();
     counter->is_orphan = true;
 }

@@ -51,7 +51,12 @@ class Worker:
         elif tool == "torch.profiler":
             command = [*command, "--profiled"]
         elif tool == "nsys":
-            options = ["--trace=cuda", "--cuda-graph-trace=node", "--sample=none", "--cpuctxsw=none"]
+            options = [
+                "--trace=cuda",
+                "--cuda-graph-trace=node",
+                "--sample=none",
+                "--cpuctxsw=none",
+            ]
             command = [os.environ["TEST_NSYS"], "profile", *options, *command]
         with Path(self.folder.name, "stderr").open("w") as stderr:
             self.process = subprocess.Popen(
