@@ -136,8 +136,10 @@ static void overhead_fill(json_t *object, const struct trace_cost *cost)
     put_count(object, "elapsed_ns", cost->elapsed_ns);
     put_count(object, "paused_ns", cost->paused_ns);
     put_count(object, "hook_ns", cost->hook_ns);
-    put(object, "stamp_ns",
-        cost->stamps && !cost->stamp_ns ? json_null() : json_integer((json_int_t)cost->stamp_ns));
+    if (cost->stamps)
+        put_number_or_null(object, "stamp_ns", cost->stamp_ns);
+    else
+        put_count(object, "stamp_ns", cost->stamp_ns);
     put_count(object, "first_ns", cost->first_ns);
     put_count(object, "asked_ns", cost->asked_ns);
     put_count(object, "writer_ns", cost->writer_ns);

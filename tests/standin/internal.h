@@ -124,8 +124,8 @@ static inline CUstream stream_per_thread(CUstream handle)
 
 CUresult work_from_launch(struct work *work, const CUlaunchConfig *config, CUfunction function,
                           void **params, void **extra);
-/* False if it is a kernel that is still running. */
 void launch_linger(void); /* before the driver is entered */
+/* False if it is a kernel that is still running. */
 bool work_run(struct work *work);
 
 /* graph.c */
